@@ -1,0 +1,125 @@
+package model
+
+import (
+	"time"
+
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Config is a cluster's configuration with every default filled in. It is never
+// changed once built; a reload makes a new one.
+type Config struct {
+	ClusterName string
+	// SlurmUser administers the cluster, as root does.
+	SlurmUser string
+
+	Nodes []NodeConfig
+	// Partitions are in the order of the files, with node sets resolved into
+	// Nodes, and with the cluster's Defaults where they set none of their own.
+	Partitions []api.Partition
+	Topology   Topology
+
+	// GRESTypes are the generic resources that a job may ask for, by bare name.
+	GRESTypes []string
+	// Tracked is AccountingStorageTRES, the built-in resources first.
+	Tracked []api.ResourceName
+
+	// Unit is the least that a job is given, and CountMemory says whether jobs
+	// use up memory or only have to fit in a node's total.
+	Unit        AllocationUnit
+	CountMemory bool
+	// OneTaskPerCore makes a job's TasksPerCore 1 unless it says otherwise.
+	OneTaskPerCore bool
+	// Backfill lets a job pass a waiting one that it does not delay.
+	Backfill bool
+
+	FirstJobID api.JobID
+	// MaxArraySize is one more than the largest task index; zero forbids arrays.
+	MaxArraySize int
+	// MaxJobCount bounds the jobs and array tasks that have not ended.
+	MaxJobCount int
+	// MinJobAge is how long an ended job stays in the queue's listings.
+	MinJobAge time.Duration
+
+	EnforcePartitionLimits PartitionLimitRule
+	EnforceAssociations    bool // A user needs an association to submit.
+	EnforceQOS             bool // The association must allow the job's QOS.
+
+	JobRequeue              bool
+	JobFileAppend           bool
+	KillOnInvalidDependency bool
+	OverTime                api.Minutes
+
+	// KillWait separates SIGTERM from SIGKILL. A process that is still there
+	// UnkillableTimeout after SIGKILL drains its node.
+	KillWait          time.Duration
+	UnkillableTimeout time.Duration
+	// LaunchTimeout bounds each wait on a user's files or login shell as a job starts.
+	LaunchTimeout time.Duration
+	// NodeTimeout is how long a node may be silent before it is down; zero is for ever.
+	NodeTimeout     time.Duration
+	ReturnToService ReturnToService
+
+	// Shown is what scontrol show config prints, and the notes on keys without effect.
+	Shown api.Configuration
+}
+
+// NodeConfig is a configured node and the state that it starts in.
+type NodeConfig struct {
+	api.NodeSpec
+	// State is empty, or api.NodeDrain, api.NodeFail or api.NodeDown. It applies
+	// when the node is first seen.
+	State  api.NodeAction
+	Reason string
+}
+
+// AllocationUnit is the grain in which nodes are handed out.
+type AllocationUnit uint8
+
+// The units, after SelectType and SelectTypeParameters.
+const (
+	UnitCore AllocationUnit = iota
+	UnitCPU
+	UnitSocket
+	UnitNode
+)
+
+// PartitionLimitRule is EnforcePartLimits.
+type PartitionLimitRule uint8
+
+// The rules for a job that breaks a partition's limits on time or nodes.
+const (
+	PartitionLimitsQueue PartitionLimitRule = iota // It waits.
+	PartitionLimitsAny                             // It is refused unless one of its partitions fits.
+	PartitionLimitsAll                             // It is refused unless all of them do.
+)
+
+// ReturnToService says when a down node that connects is used again.
+type ReturnToService uint8
+
+// The values, numbered as in slurm.conf.
+const (
+	ReturnNever      ReturnToService = iota // Only when an administrator resumes it.
+	ReturnIfSilenced                        // If it was down for silence alone.
+	ReturnAlways                            // Also after an unexpected reboot.
+)
+
+// Topology is the network as a tree of switches or as blocks; at most one list is filled.
+type Topology struct {
+	Switches   []Switch
+	Blocks     []Block
+	BlockSizes []int
+}
+
+// Switch connects either nodes or other switches.
+type Switch struct {
+	Name     string
+	Nodes    []string
+	Children []string
+}
+
+// Block is a base block of nodes.
+type Block struct {
+	Name  string
+	Nodes []string
+}

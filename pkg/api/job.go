@@ -1,0 +1,182 @@
+package api
+
+import (
+	"strconv"
+	"time"
+)
+
+// JobID identifies a job for good: ids are never given twice and never wrap.
+// The bits from OriginShift up are kept for the cluster that issued it.
+type JobID uint64
+
+// OriginShift is the number of bits in a JobID that count a cluster's own jobs.
+const OriginShift = 44
+
+func (id JobID) String() string { return strconv.FormatUint(uint64(id), 10) }
+
+// Job is one attempt at a job or, while they wait, several tasks of an array.
+// The queue and the history return the same type.
+type Job struct {
+	ID JobID `json:"id"`
+	// Restarts is how often the job had been requeued before this attempt.
+	Restarts int      `json:"restarts,omitempty"`
+	Array    *Array   `json:"array,omitempty"`
+	Owner    Identity `json:"owner"`
+	Spec     JobSpec  `json:"spec"`
+
+	State      JobState   `json:"state"`
+	Reason     Reason     `json:"reason,omitzero"`
+	Priority   uint32     `json:"priority"` // Zero while held.
+	Dependency Dependency `json:"dependency,omitzero"`
+
+	Submitted time.Time `json:"submitted"`
+	Eligible  time.Time `json:"eligible,omitzero"` // When nothing but resources held it back; may lie ahead.
+	Started   time.Time `json:"started,omitzero"`
+	Ended     time.Time `json:"ended,omitzero"`
+	// Expected is when and where a waiting job should start, if that is known.
+	Expected *Expectation `json:"expected,omitempty"`
+
+	// Partition is where the job was started, and Nodes is a host list of its replicas.
+	Partition string    `json:"partition,omitempty"`
+	Nodes     string    `json:"nodes,omitempty"`
+	Replicas  []Replica `json:"replicas,omitempty"`
+
+	// Tasks is the number laid out on the replicas, or else the least asked for.
+	Tasks int `json:"tasks"`
+	// Requested and Allocated always count cpu, node and billing, and every
+	// generic resource by name and by model. Cluster.Tracked says which of those
+	// Slurm's commands would print.
+	Requested TRES `json:"requested"`
+	Allocated TRES `json:"allocated,omitempty"`
+
+	Exit ExitStatus `json:"exit,omitzero"`
+	Stop *Stop      `json:"stop,omitempty"`
+	// Steps are filled in by the history alone.
+	Steps []Step `json:"steps,omitempty"`
+}
+
+// Array places a job in a job array.
+type Array struct {
+	Job JobID `json:"job"` // The array's id, which its last task to start keeps as its own.
+	// Tasks has one member, unless the record is Folded: then it stands for any
+	// number of tasks that have not started.
+	Tasks  IndexSet `json:"tasks"`
+	Folded bool     `json:"folded,omitempty"`
+	Limit  int      `json:"limit,omitempty"`
+
+	// Count, Min, Max and Step describe the array as it was submitted.
+	Count int `json:"count"`
+	Min   int `json:"min"`
+	Max   int `json:"max"`
+	Step  int `json:"step"`
+}
+
+// Identity is a user as the kernel and the name service of a host reported them.
+// The name is what counts; the numbers are for display.
+type Identity struct {
+	User  string `json:"user"`
+	UID   uint32 `json:"uid"`
+	Group string `json:"group,omitempty"`
+	GID   uint32 `json:"gid"`
+}
+
+// UnknownID is the UID and GID of a user whom the controller knows by name only.
+const UnknownID = ^uint32(0)
+
+// Expectation is the scheduler's plan for a waiting job.
+type Expectation struct {
+	Start time.Time `json:"start"`
+	Nodes string    `json:"nodes,omitempty"` // A host list.
+}
+
+// Replica is the part of a job's allocation that one component has on one node.
+type Replica struct {
+	Component int        `json:"component,omitempty"`
+	Node      string     `json:"node"`
+	Tasks     int        `json:"tasks"`
+	Resources []Resource `json:"resources"`
+	// Released is set once the node has confirmed that no process is left, or is lost.
+	Released bool `json:"released,omitempty"`
+}
+
+// JobState is a state of a job or step, by Slurm's name.
+type JobState string
+
+// The states. Completing jobs have been told to stop, or have ended on some
+// nodes, and still hold resources. Requeued is the end of an attempt that an
+// operator or the owner sent back to the queue.
+const (
+	JobPending    JobState = "PENDING"
+	JobRunning    JobState = "RUNNING"
+	JobCompleting JobState = "COMPLETING"
+	JobCompleted  JobState = "COMPLETED"
+	JobFailed     JobState = "FAILED"
+	JobCancelled  JobState = "CANCELLED"
+	JobTimeout    JobState = "TIMEOUT"
+	JobNodeFail   JobState = "NODE_FAIL"
+	JobRequeued   JobState = "REQUEUED"
+)
+
+// Ended reports whether the state is final for its attempt.
+func (s JobState) Ended() bool { return s != JobPending && s != JobRunning && s != JobCompleting }
+
+// ExitStatus is how a process ended: with a code, or by a signal.
+type ExitStatus struct {
+	Code   int32  `json:"code,omitempty"`
+	Signal Signal `json:"signal,omitempty"`
+}
+
+// Stop records why a job did not end by itself.
+type Stop struct {
+	Cause  StopCause `json:"cause"`
+	By     *Identity `json:"by,omitempty"`   // Who asked, if somebody did.
+	Node   string    `json:"node,omitempty"` // The node at fault.
+	Detail string    `json:"detail,omitempty"`
+}
+
+// StopCause is a reason for taking a job's resources, or its place in the queue, away.
+type StopCause string
+
+// The causes.
+const (
+	StopCancelled    StopCause = "cancelled"
+	StopRequeued     StopCause = "requeued"
+	StopTimeLimit    StopCause = "time_limit"
+	StopNodeFailure  StopCause = "node_failure"
+	StopLaunchFailed StopCause = "launch_failed" // Through the job's own fault.
+	StopDependency   StopCause = "dependency"
+)
+
+// StepID numbers the steps of a job from zero.
+type StepID int64
+
+// BatchStep is the step that runs the batch script.
+const BatchStep StepID = -1
+
+// Step is a set of processes that ran within a job.
+type Step struct {
+	ID        StepID     `json:"id"`
+	Name      Bytes      `json:"name"`
+	State     JobState   `json:"state"`
+	Started   time.Time  `json:"started"`
+	Ended     time.Time  `json:"ended,omitzero"`
+	Nodes     string     `json:"nodes"` // A host list.
+	Tasks     int        `json:"tasks"`
+	Allocated TRES       `json:"allocated"`
+	Exit      ExitStatus `json:"exit,omitzero"`
+	Usage     Usage      `json:"usage,omitzero"`
+}
+
+// Usage is what a step's processes consumed.
+type Usage struct {
+	UserCPU     time.Duration `json:"user_cpu_ns,omitempty"`
+	SystemCPU   time.Duration `json:"system_cpu_ns,omitempty"`
+	MaxRSSBytes int64         `json:"max_rss_bytes,omitempty"`
+}
+
+// Outcome is how a job, or the worst task of an array, ended.
+type Outcome struct {
+	Ended bool       `json:"ended"`
+	State JobState   `json:"state,omitempty"`
+	Exit  ExitStatus `json:"exit,omitzero"`
+}

@@ -1,0 +1,130 @@
+package api
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// Amount is a fixed-point quantity of a resource. In JSON it is a plain number
+// of whole units: CPUs, MiB of memory, GPUs.
+type Amount int64
+
+// One is a whole unit. Its factors make a thousandth of a CPU, a seventh of a
+// GPU and a third of either exact.
+const One Amount = 21_000
+
+// MaxAmount is the most of one resource that a request or a node may name. It
+// leaves room to add up a whole cluster.
+const MaxAmount = 1 << 40 * One
+
+// Units returns n whole units.
+func Units(n int64) Amount { return Amount(n) * One }
+
+// Whole returns the amount in whole units, rounded up.
+func (a Amount) Whole() int64 { return int64((a + One - 1) / One) }
+
+// Float returns the amount in units.
+func (a Amount) Float() float64 { return float64(a) / float64(One) }
+
+// Times returns a × n, or the largest Amount that can still be added to if the
+// product is greater, so that an absurd request stays absurd and never wraps.
+func (a Amount) Times(n int64) Amount {
+	const ceiling = 64 * MaxAmount
+	if n > 0 && a > ceiling/Amount(n) {
+		return ceiling
+	}
+	return a * Amount(n)
+}
+
+// String returns the amount in units, as a decimal number.
+func (a Amount) String() string {
+	if a%One == 0 {
+		return strconv.FormatInt(int64(a/One), 10)
+	}
+	return strconv.FormatFloat(a.Float(), 'f', -1, 64)
+}
+
+// MarshalJSON implements json.Marshaler.
+func (a Amount) MarshalJSON() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (a *Amount) UnmarshalJSON(data []byte) error {
+	units, err := strconv.ParseFloat(string(data), 64)
+	if err != nil || math.Abs(units) > 64*MaxAmount.Float() {
+		return fmt.Errorf("%s is not an amount of a resource", data)
+	}
+	whole, fraction := math.Modf(units)
+	*a = Units(int64(whole)) + Amount(math.Round(fraction*float64(One)))
+	return nil
+}
+
+// ResourceName names a trackable resource (TRES) as Slurm does: "cpu", "mem",
+// "gres/gpu", "license/matlab".
+type ResourceName string
+
+// The resources that the scheduler itself knows something about.
+const (
+	ResourceCPU     ResourceName = "cpu"
+	ResourceMemory  ResourceName = "mem" // In MiB.
+	ResourceNode    ResourceName = "node"
+	ResourceBilling ResourceName = "billing"
+	ResourceGPU     ResourceName = "gres/gpu"
+)
+
+// GRES returns the name of a generic resource, such as "gres/gpu" for "gpu".
+func GRES(name string) ResourceName { return ResourceName("gres/" + name) }
+
+// GRES returns the bare name of a generic resource, and whether n is one.
+func (n ResourceName) GRES() (string, bool) { return strings.CutPrefix(string(n), "gres/") }
+
+// Typed returns the name under which one model of a resource is counted, such
+// as "gres/gpu:a100". An empty model gives n.
+func (n ResourceName) Typed(model string) ResourceName {
+	if model == "" {
+		return n
+	}
+	return n + ":" + ResourceName(model)
+}
+
+// TRES is a vector of named amounts.
+type TRES map[ResourceName]Amount
+
+// Add counts an amount under its resource's name and, if it has a model, under
+// its typed name too.
+func (t TRES) Add(name ResourceName, model string, amount Amount) {
+	t[name] += amount
+	if model != "" {
+		t[name.Typed(model)] += amount
+	}
+}
+
+// Resource is an amount of one thing on one node: what the node has, or what a
+// job was granted there.
+type Resource struct {
+	Name   ResourceName `json:"name"`
+	Type   string       `json:"type,omitempty"` // The model, such as "a100".
+	Amount Amount       `json:"amount"`
+	// Devices numbers the units as the node does: CPU ids, GPU indices. It is
+	// empty for what is only counted, such as memory.
+	Devices IndexSet `json:"devices,omitzero"`
+}
+
+// Total returns how much of the named resource a list holds, of any model.
+func Total(resources []Resource, name ResourceName) Amount {
+	var total Amount
+	for _, r := range resources {
+		if r.Name == name {
+			total += r.Amount
+		}
+	}
+	return total
+}
+
+// Minutes is a time limit. Zero means that none was given.
+type Minutes int32
+
+// Unlimited is the time limit of a job that may run for ever. It compares
+// greater than every other limit.
+const Unlimited Minutes = math.MaxInt32

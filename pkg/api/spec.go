@@ -1,0 +1,231 @@
+package api
+
+import "time"
+
+// Submission asks for a batch job or an array of them.
+type Submission struct {
+	// Key makes the request safe to repeat: within KeyLifetime, the same user
+	// and key give the same job. The Go client fills it in.
+	Key  string  `json:"key,omitempty"`
+	Spec JobSpec `json:"spec"`
+
+	Script Bytes `json:"script"`
+	// Environment holds NAME=value entries. The job's own SLURM_* variables are
+	// added on the node, in place of any inherited from another job.
+	Environment []Bytes `json:"environment,omitempty"`
+
+	Array      *ArrayRequest `json:"array,omitempty"`
+	Dependency Dependency    `json:"dependency,omitzero"`
+	Hold       bool          `json:"hold,omitempty"`
+}
+
+// KeyLifetime is how long after its job has ended a Submission's key is still known.
+const KeyLifetime = 5 * time.Minute
+
+// ArrayRequest makes a submission a job array.
+type ArrayRequest struct {
+	Tasks IndexSet `json:"tasks"`
+	Step  int      `json:"step,omitempty"`  // What tasks see as SLURM_ARRAY_TASK_STEP; 1 if not given.
+	Limit int      `json:"limit,omitempty"` // The most tasks that may run at once.
+}
+
+// Submitted acknowledges a job, which is durable by then.
+type Submitted struct {
+	Job     JobID  `json:"job"`
+	Cluster string `json:"cluster"`
+}
+
+// Estimate says where and when a submission would start if it were made now.
+type Estimate struct {
+	Job       JobID     `json:"job"` // The id it would get.
+	Start     time.Time `json:"start"`
+	Partition string    `json:"partition"`
+	Nodes     string    `json:"nodes"` // A host list.
+	CPUs      int64     `json:"cpus"`
+}
+
+// JobSpec is what a job asks for. In a Job, the controller has filled in the
+// partitions, account, QOS, Requeue, default memory and, unless the job is
+// still waiting for one of several partitions, the time limit.
+type JobSpec struct {
+	Name Bytes `json:"name,omitempty"`
+	// Components are admitted together or not at all. A batch script starts on
+	// the first node of the first. None means one task with one CPU.
+	Components []Component `json:"components,omitempty"`
+
+	Partitions []string `json:"partitions,omitempty"` // The job runs in whichever can start it first.
+	Account    string   `json:"account,omitempty"`
+	QOS        string   `json:"qos,omitempty"`
+	WCKey      Bytes    `json:"wckey,omitempty"`
+	Nice       int32    `json:"nice,omitempty"`
+	Priority   uint32   `json:"priority,omitempty"` // Replaces the computed priority; for operators.
+
+	TimeLimit Minutes   `json:"time_limit,omitempty"`
+	TimeMin   Minutes   `json:"time_min,omitempty"` // The limit may be cut to this if the job then starts sooner.
+	Begin     time.Time `json:"begin,omitzero"`
+	Warning   *Warning  `json:"warning,omitempty"`
+
+	Requeue *bool `json:"requeue,omitempty"`
+	// KillOnInvalidDependency cancels the job once its dependency cannot be met.
+	KillOnInvalidDependency *bool `json:"kill_on_invalid_dependency,omitempty"`
+
+	Batch Batch `json:"batch"`
+
+	Comment      Bytes      `json:"comment,omitempty"`
+	AdminComment Bytes      `json:"admin_comment,omitempty"` // For operators.
+	MailUser     Bytes      `json:"mail_user,omitempty"`
+	MailEvents   []MailType `json:"mail_events,omitempty"`
+	Origin       Origin     `json:"origin,omitzero"`
+}
+
+// MailType is an event named by sbatch's --mail-type, in capitals: "END", "FAIL".
+type MailType string
+
+// Batch says how the script is started.
+type Batch struct {
+	Command   Bytes   `json:"command,omitempty"` // Where the script was read from, for display.
+	Arguments []Bytes `json:"arguments,omitempty"`
+	WorkDir   Bytes   `json:"work_dir"` // Absolute.
+	// Stdin, Stdout and Stderr are file name patterns, as in sbatch's manual,
+	// relative to WorkDir. By default they are /dev/null, slurm-%j.out
+	// (slurm-%A_%a.out in an array) and Stdout.
+	Stdin    Bytes    `json:"stdin,omitempty"`
+	Stdout   Bytes    `json:"stdout,omitempty"`
+	Stderr   Bytes    `json:"stderr,omitempty"`
+	OpenMode OpenMode `json:"open_mode,omitempty"`
+	Umask    *uint32  `json:"umask,omitempty"` // 022 if not given.
+	// LoginEnvironment starts from the variables of the user's login shell on
+	// the node; the submitted ones are laid over them.
+	LoginEnvironment bool `json:"login_environment,omitempty"`
+}
+
+// OpenMode says what happens to an output file that exists already.
+type OpenMode string
+
+// The open modes. Without one, the cluster's JobFileAppend decides.
+const (
+	OpenAppend   OpenMode = "append"
+	OpenTruncate OpenMode = "truncate"
+)
+
+// Origin says where a job was submitted, as its submitter tells it.
+type Origin struct {
+	Host        Bytes `json:"host,omitempty"`
+	Dir         Bytes `json:"dir,omitempty"`
+	CommandLine Bytes `json:"command_line,omitempty"` // Cut to MaxTextBytes by the controller.
+}
+
+// Signal is a Linux signal number.
+type Signal int32
+
+// SignalScope says which of a job's processes a signal reaches.
+type SignalScope string
+
+// The signal scopes.
+const (
+	SignalSteps SignalScope = ""      // The tasks of numbered steps, and not the script.
+	SignalShell SignalScope = "batch" // The batch script's own process.
+	SignalAll   SignalScope = "full"  // The script, its children and the steps.
+)
+
+// Warning is a signal sent shortly before the time limit.
+type Warning struct {
+	Signal  Signal      `json:"signal"`
+	Seconds int32       `json:"seconds"` // How long before.
+	Scope   SignalScope `json:"scope,omitempty"`
+}
+
+// Component is a number of like tasks, what each needs, and where they may run.
+// The scheduler turns it into one Replica for each node that it chooses.
+type Component struct {
+	// MinNodes and MaxNodes bound the replicas. Given a range, the job gets as
+	// many nodes as are free, unless FewestNodes is set; given neither, as few
+	// as hold its tasks.
+	MinNodes    int  `json:"min_nodes,omitempty"`
+	MaxNodes    int  `json:"max_nodes,omitempty"`
+	FewestNodes bool `json:"fewest_nodes,omitempty"`
+
+	// Tasks is the total. Without it each node gets TasksPerNode, or one; with
+	// it, TasksPerNode is a maximum.
+	Tasks          int `json:"tasks,omitempty"`
+	TasksPerNode   int `json:"tasks_per_node,omitempty"`
+	TasksPerSocket int `json:"tasks_per_socket,omitempty"`
+	TasksPerCore   int `json:"tasks_per_core,omitempty"`
+	// Cyclic deals tasks to nodes in turn, where they would fill one node after another.
+	Cyclic bool `json:"cyclic,omitempty"`
+	// Overcommit gives each node the CPUs of one task, however many it runs.
+	Overcommit bool `json:"overcommit,omitempty"`
+
+	Requests  []Request `json:"requests,omitempty"`
+	Exclusive Exclusive `json:"exclusive,omitempty"`
+
+	// Constraint and Prefer are feature expressions, as for sbatch --constraint.
+	Constraint   string `json:"constraint,omitempty"`
+	Prefer       string `json:"prefer,omitempty"`
+	RequireNodes string `json:"require_nodes,omitempty"` // A host list.
+	ExcludeNodes string `json:"exclude_nodes,omitempty"` // A host list.
+
+	// Nodes with less than these are ruled out. ThreadsPerCore is also the most
+	// threads of each core that the job will use.
+	Sockets        int   `json:"sockets,omitempty"`
+	CoresPerSocket int   `json:"cores_per_socket,omitempty"`
+	ThreadsPerCore int   `json:"threads_per_core,omitempty"`
+	TmpDiskMiB     int64 `json:"tmp_disk_mib,omitempty"`
+}
+
+// Request returns the component's first request for a resource with that divisor.
+func (c *Component) Request(name ResourceName, per Per) (Request, bool) {
+	for _, r := range c.Requests {
+		if r.Name == name && r.Per == per {
+			return r, true
+		}
+	}
+	return Request{}, false
+}
+
+// Memory returns the component's request for memory, of which it has at most one.
+func (c *Component) Memory() (Request, bool) {
+	for _, r := range c.Requests {
+		if r.Name == ResourceMemory {
+			return r, true
+		}
+	}
+	return Request{}, false
+}
+
+// Request asks for an amount of a resource for each task, node, CPU or GPU, or
+// for the whole component.
+//
+//	cpu      per task (one if not given), per gpu, per node (a minimum)
+//	mem      per node (0 is all of it), per cpu or per gpu
+//	gres/*   per node, per task or per job
+type Request struct {
+	Name   ResourceName `json:"name"`
+	Type   string       `json:"type,omitempty"` // Any model will do if this is empty.
+	Amount Amount       `json:"amount"`
+	Per    Per          `json:"per"`
+	// Default marks a request that the partition supplied and the user did not make.
+	Default bool `json:"default,omitempty"`
+}
+
+// Per is what a Request's amount is counted against.
+type Per string
+
+// The divisors of a request.
+const (
+	PerTask Per = "task"
+	PerNode Per = "node"
+	PerJob  Per = "job"
+	PerCPU  Per = "cpu"
+	PerGPU  Per = "gpu"
+)
+
+// Exclusive says whom a job shares its nodes with.
+type Exclusive string
+
+// The kinds of exclusion.
+const (
+	Shared        Exclusive = ""
+	ExclusiveNode Exclusive = "node" // Nobody: the job gets every CPU and device.
+	ExclusiveUser Exclusive = "user" // Only jobs of the same user.
+)
