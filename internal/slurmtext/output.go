@@ -1,0 +1,135 @@
+package slurmtext
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// NoTask is the array index that Slurm prints for a job that is not one task of an array.
+const NoTask uint32 = 4294967294
+
+// widestNumber is the most digits that a pattern pads a number to.
+const widestNumber = 10
+
+// OutputPaths returns the absolute names of the standard streams of a job's
+// script on the given node, with defaults applied and patterns expanded. As in
+// scontrol show job, %N is "(null)" without a node, and %a is NoTask for a
+// folded record.
+func OutputPaths(job *api.Job, node string) (stdin, stdout, stderr string) {
+	stdin, stdout, stderr = OutputPatterns(job)
+	return ExpandPath(stdin, job, node), ExpandPath(stdout, job, node), ExpandPath(stderr, job, node)
+}
+
+// OutputPatterns returns the patterns of a job's standard streams, with defaults applied.
+func OutputPatterns(job *api.Job) (stdin, stdout, stderr string) {
+	batch := &job.Spec.Batch
+	stdout = "slurm-%j.out"
+	if job.Array != nil {
+		stdout = "slurm-%A_%a.out"
+	}
+	stdout = cmp.Or(string(batch.Stdout), stdout)
+	return cmp.Or(string(batch.Stdin), os.DevNull), stdout, cmp.Or(string(batch.Stderr), stdout)
+}
+
+// ExpandPath expands one pattern and makes it absolute. The working directory
+// is not a pattern, and ".." is left for the kernel, which knows about links.
+func ExpandPath(pattern string, job *api.Job, node string) string {
+	if strings.EqualFold(pattern, "none") {
+		return os.DevNull
+	}
+	name := expand(pattern, job, node)
+	if strings.HasPrefix(pattern, "/") {
+		return name
+	}
+	return strings.TrimSuffix(string(job.Spec.Batch.WorkDir), "/") + "/" + name
+}
+
+func expand(pattern string, job *api.Job, node string) string {
+	// sbatch(1): a backslash anywhere turns every replacement off.
+	if strings.Contains(pattern, `\`) {
+		return strings.ReplaceAll(pattern, `\`, "")
+	}
+	var name strings.Builder
+	for {
+		literal, after, _ := strings.Cut(pattern, "%")
+		name.WriteString(literal)
+		if after == "" {
+			return name.String()
+		}
+		digits, rest := cutDigits(after)
+		width, ok := number(cmp.Or(digits, "0"), widestNumber)
+		if !ok {
+			width = widestNumber
+		}
+		if value, known := replacement(rest, int(width), job, node); known {
+			name.WriteString(value)
+			pattern = rest[1:]
+		} else {
+			name.WriteString("%" + digits)
+			pattern = rest
+		}
+	}
+}
+
+// replacement returns what the letter at the front of text stands for.
+func replacement(text string, width int, job *api.Job, node string) (string, bool) {
+	if text == "" {
+		return "", false
+	}
+	array, task := job.ID, NoTask
+	if a := job.Array; a != nil {
+		if array = a.Job; !a.Folded {
+			task = uint32(a.Tasks.Min())
+		}
+	}
+	var n uint64
+	switch text[0] {
+	case '%':
+		return "%", true
+	case 'N':
+		short, _, _ := strings.Cut(node, ".")
+		return cmp.Or(short, "(null)"), true
+	case 'S':
+		return SLUID(job), true
+	case 's':
+		return "batch", true
+	case 'u':
+		return job.Owner.User, true
+	case 'x':
+		return string(job.Spec.Name), true
+	case 'A':
+		n = uint64(array)
+	case 'a':
+		n = uint64(task)
+	case 'b':
+		n = uint64(task % 10)
+	case 'J', 'j':
+		n = uint64(job.ID)
+	case 'r':
+		n = uint64(job.Restarts)
+	case 'n', 't': // The script is task 0 on node 0.
+	default:
+		return "", false
+	}
+	return fmt.Sprintf("%0*d", width, n), true
+}
+
+// SLUID names one attempt at a job in the form of Slurm's unique ids: "s" and 13
+// digits of Crockford's base 32. Job ids never repeat, so it is made of the id
+// and the number of restarts.
+func SLUID(job *api.Job) string {
+	const (
+		alphabet    = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+		restartBits = 15
+	)
+	n := uint64(job.ID)<<restartBits | uint64(job.Restarts)%(1<<restartBits)
+	text := []byte("s0000000000000")
+	for i := len(text) - 1; n > 0; i, n = i-1, n/32 {
+		text[i] = alphabet[n%32]
+	}
+	return string(text)
+}

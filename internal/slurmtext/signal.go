@@ -1,0 +1,35 @@
+package slurmtext
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// lastSignal is Linux's SIGRTMAX.
+const lastSignal = 64
+
+// ParseSignal reads a signal's number, or its name in any case, with or without "SIG".
+func ParseSignal(text string) (api.Signal, error) {
+	name := strings.ToUpper(strings.TrimSpace(text))
+	if n, ok := number(name, lastSignal); ok && n > 0 {
+		return api.Signal(n), nil
+	}
+	if n := unix.SignalNum("SIG" + strings.TrimPrefix(name, "SIG")); n != 0 {
+		return api.Signal(n), nil
+	}
+	return 0, fmt.Errorf("%q is not a signal's name or a number from 1 to %d", text, lastSignal)
+}
+
+// FormatSignal writes a signal's name without "SIG", or its number if it has no name.
+func FormatSignal(s api.Signal) string {
+	if name := unix.SignalName(syscall.Signal(s)); name != "" {
+		return strings.TrimPrefix(name, "SIG")
+	}
+	return strconv.Itoa(int(s))
+}
