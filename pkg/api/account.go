@@ -80,15 +80,6 @@ type ListSet struct {
 	Remove []string `json:"remove,omitempty"`
 }
 
-// LimitName is a limit by its full name in sacctmgr: "MaxJobsPerUser", "GrpTRES".
-type LimitName string
-
-// Limits holds the limits that are set. In an edit, a negative value clears one.
-type Limits struct {
-	Counts map[LimitName]int64 `json:"counts,omitempty"` // Jobs, or minutes.
-	TRES   map[LimitName]TRES  `json:"tres,omitempty"`
-}
-
 // QOS is a quality of service.
 type QOS struct {
 	Name         string   `json:"name"`
