@@ -24,6 +24,7 @@ type Error struct {
 	Option     string // With its dashes.
 	Value      string
 	Variable   string   // The variable that supplied the option, if one did.
+	Word       int      // Otherwise, the position of its word among the arguments.
 	Candidates []string // What an Ambiguous option could mean.
 	Reason     string   // Why a Refused option is not supported.
 	Err        error    // What Set returned for a BadValue.

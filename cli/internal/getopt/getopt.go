@@ -72,11 +72,12 @@ type Use[S any] struct {
 	Option   *Option[S]
 	Value    string
 	Variable string // The environment variable that supplied it, if one did.
+	Word     int    // Otherwise, the position of its word among the arguments.
 }
 
 // Apply stores the option in settings, or refuses it.
 func (u Use[S]) Apply(settings *S) error {
-	problem := Error{Option: u.Option.Name(), Value: u.Value, Variable: u.Variable}
+	problem := Error{Option: u.Option.Name(), Value: u.Value, Variable: u.Variable, Word: u.Word}
 	if u.Option.Refused != "" {
 		problem.Kind, problem.Reason = Refused, u.Option.Refused
 		return &problem
@@ -131,23 +132,26 @@ func (t *Table[S]) FromEnv(lookup func(name string) (string, bool)) iter.Seq[Use
 // Scan splits args into options and operands, and stores nothing.
 func (t *Table[S]) Scan(args []string) (uses []Use[S], operands []string, err error) {
 	s := scanner[S]{table: t, rest: args}
-	for len(s.rest) > 0 && err == nil {
+	for len(s.rest) > 0 {
+		var problem *Error
+		s.at = len(args) - len(s.rest)
 		word := s.next()
 		switch {
 		case word == "--":
 			return s.uses, append(operands, s.rest...), nil
 		case strings.HasPrefix(word, "--"):
-			err = s.long(word)
+			problem = s.long(word)
 		case len(word) > 1 && word[0] == '-':
-			err = s.letters(word[1:])
+			problem = s.letters(word[1:])
 		case t.StopAtOperand:
 			return s.uses, append([]string{word}, s.rest...), nil
 		default:
 			operands = append(operands, word)
 		}
-	}
-	if err != nil {
-		return nil, nil, err
+		if problem != nil {
+			problem.Word = s.at
+			return nil, nil, problem
+		}
 	}
 	return s.uses, operands, nil
 }
@@ -155,6 +159,7 @@ func (t *Table[S]) Scan(args []string) (uses []Use[S], operands []string, err er
 type scanner[S any] struct {
 	table *Table[S]
 	rest  []string
+	at    int // The position of the word being read.
 	uses  []Use[S]
 }
 
@@ -165,7 +170,7 @@ func (s *scanner[S]) next() string {
 }
 
 // long reads a word of the form --name or --name=value.
-func (s *scanner[S]) long(word string) error {
+func (s *scanner[S]) long(word string) *Error {
 	name, value, attached := strings.Cut(word[2:], "=")
 	option, candidates := s.table.lookup(name)
 	switch {
@@ -181,7 +186,7 @@ func (s *scanner[S]) long(word string) error {
 		}
 		value = s.next()
 	}
-	s.uses = append(s.uses, Use[S]{Option: option, Value: value})
+	s.uses = append(s.uses, Use[S]{Option: option, Value: value, Word: s.at})
 	return nil
 }
 
@@ -205,7 +210,7 @@ func (t *Table[S]) lookup(name string) (found *Option[S], candidates []string) {
 }
 
 // letters reads a bundle of short options. The first that takes a value ends it.
-func (s *scanner[S]) letters(bundle string) error {
+func (s *scanner[S]) letters(bundle string) *Error {
 	for bundle != "" {
 		letter, size := utf8.DecodeRuneInString(bundle)
 		bundle = bundle[size:]
@@ -213,7 +218,7 @@ func (s *scanner[S]) letters(bundle string) error {
 		if at < 0 || letter == 0 {
 			return &Error{Kind: Unknown, Option: "-" + string(letter)}
 		}
-		use := Use[S]{Option: &s.table.Options[at]}
+		use := Use[S]{Option: &s.table.Options[at], Word: s.at}
 		if use.Option.Arg == Required && bundle == "" {
 			if len(s.rest) == 0 {
 				return &Error{Kind: MissingValue, Option: "-" + string(letter)}

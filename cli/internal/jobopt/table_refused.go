@@ -1,0 +1,53 @@
+package jobopt
+
+// refusedRows are the options of Slurm's for which Sluice has nothing.
+func refusedRows() []row {
+	const (
+		binding     = "tasks are not bound to particular GPUs or memory"
+		burstBuffer = "there are no burst buffers"
+		containers  = "jobs do not run in containers"
+		frequency   = "clock frequencies are left as they are"
+		identity    = "a job runs as the user who submits it"
+		reboot      = "nodes are not rebooted for jobs"
+		specialized = "cores cannot be set aside for the system"
+		topology    = "placement takes no account of the network"
+	)
+	return []row{
+		refuse("--acctg-freq=LIST", "usage is measured when a job ends, and is not sampled").env("SBATCH_ACCTG_FREQ"),
+		refuse("--batch=FEATURES", "the script runs on the job's first node").only(Sbatch).env("SBATCH_BATCH"),
+		refuse("--bb=SPEC", burstBuffer).env("SBATCH_BURST_BUFFER"),
+		refuse("--bbf=FILE", burstBuffer),
+		refuse("--cluster-constraint=FEATURES", "there is no federation").env("SBATCH_CLUSTER_CONSTRAINT"),
+		refuse("--consolidate-segments", topology),
+		refuse("--container=BUNDLE", containers).env("SBATCH_CONTAINER"),
+		refuse("--container-id=ID", containers).env("SBATCH_CONTAINER_ID"),
+		refuse("--container-type=TYPE", containers).env("SBATCH_CONTAINER_TYPE"),
+		refuse("--contiguous", topology),
+		refuse("-S --core-spec=N", specialized).env("SBATCH_CORE_SPEC"),
+		refuse("--cpu-freq=SPEC", frequency),
+		refuse("--deadline=WHEN", "jobs have no deadlines"),
+		refuse("--delay-boot=MINUTES", reboot).env("SBATCH_DELAY_BOOT"),
+		refuse("--extra=TEXT", "jobs have no Extra field; use --comment or --constraint"),
+		refuse("--gid=GROUP", identity).only(Sbatch),
+		refuse("--gpu-bind=TYPE", binding).env("SBATCH_GPU_BIND"),
+		refuse("--gpu-freq=SPEC", frequency).env("SBATCH_GPU_FREQ"),
+		refuse("-L --licenses=LIST", "licenses are not counted"),
+		refuse("--mcs-label=LABEL", "there are no security labels"),
+		refuse("--mem-bind=TYPE", binding).env("SBATCH_MEM_BIND"),
+		refuse("--mem-update=SPEC", "a running job's memory does not change"),
+		refuse("--network=TYPE", "the network is not configured for jobs").env("SBATCH_NETWORK"),
+		refuse("--oom-kill-step[=0|1]", "what dies for lack of memory is left to the kernel"),
+		refuse("--reboot", reboot),
+		refuse("--reservation=NAMES", "there are no reservations").env("SBATCH_RESERVATION"),
+		refuse("--resources=LIST", "there are no hierarchical resources"),
+		refuse("--resv-ports[=N]", "ports are not reserved"),
+		refuse("--segment=N", topology).env("SBATCH_SEGMENT_SIZE"),
+		refuse("--spread-job", "give --nodes a range to use as many nodes as are free").env("SBATCH_SPREAD_JOB"),
+		refuse("--spread-segments", topology),
+		refuse("--stepmgr", "there are no job steps to manage"),
+		refuse("--switches=N", topology).env("SBATCH_REQ_SWITCH"),
+		refuse("--thread-spec=N", specialized).env("SBATCH_THREAD_SPEC"),
+		refuse("--tres-bind=SPEC", binding).env("SBATCH_TRES_BIND"),
+		refuse("--uid=USER", identity).only(Sbatch),
+	}
+}

@@ -1,0 +1,93 @@
+package sbatch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/getopt"
+	"github.com/sluice-hpc/sluice/cli/internal/jobopt"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// jobStatus is the exit status of a job that was waited for and did not succeed.
+type jobStatus int
+
+func (s jobStatus) Error() string { return "the job exited with status " + strconv.Itoa(int(s)) }
+
+// report turns any failure into the text and the exit status that sbatch ends with.
+func (s *sbatch) report(err error) error {
+	if status, ok := errors.AsType[jobStatus](err); ok {
+		return &command.Exit{Status: int(status)}
+	}
+	if _, ok := errors.AsType[*getopt.Error](err); ok {
+		return command.Exitf(jobopt.StatusUsage, "sbatch: %v\nTry \"sbatch --help\" for more information", err)
+	}
+	exit, ok := errors.AsType[*command.Exit](err)
+	if !ok {
+		exit = s.exitFor(err)
+	}
+	if status, err := strconv.ParseUint(os.Getenv("SLURM_EXIT_ERROR"), 10, 8); err == nil && status > 0 && exit.Status == jobopt.StatusFailed {
+		exit.Status = int(status)
+	}
+	return exit
+}
+
+func (s *sbatch) exitFor(err error) *command.Exit {
+	fault, ok := errors.AsType[*jobopt.Fault](err)
+	switch {
+	case !ok:
+		return &command.Exit{Status: jobopt.StatusFailed, Text: "sbatch: error: " + command.Explain(err)}
+	case fault.Fatal:
+		return &command.Exit{Status: fault.Status, Text: "sbatch: fatal: " + fault.Error()}
+	case fault.Exact && !s.verbose:
+		return &command.Exit{Status: fault.Status, Text: "sbatch: error: " + fault.Text}
+	default:
+		return &command.Exit{Status: fault.Status, Text: "sbatch: error: " + fault.Error()}
+	}
+}
+
+// refusal words the controller's answer as Slurm's sbatch does. Any other error is returned as it is.
+func (s *sbatch) refusal(err error) error {
+	refusal, ok := errors.AsType[*api.Error](err)
+	if !ok {
+		return err
+	}
+	switch {
+	case refusal.Code == api.ErrPartition:
+		s.env.Errorf("invalid partition specified: %s", refusal.Subject)
+	case refusal.Code == api.ErrUnsatisfiable && refusal.Subject == string(api.ResourceMemory):
+		s.env.Errorf("Memory specification can not be satisfied")
+	case refusal.Code == api.ErrUnsatisfiable && refusal.Subject == string(api.ResourceCPU):
+		s.env.Errorf("CPU count per node can not be satisfied")
+	}
+	text := command.Explain(err)
+	if text != refusal.Message && refusal.Code != api.ErrUnavailable && refusal.Code != api.ErrInterrupted &&
+		(s.verbose || !comparedWhole(refusal.Code)) {
+		text += ": " + refusal.Message
+	}
+	lead := "sbatch: error: Batch job submission failed: "
+	switch {
+	case refusal.Code == api.ErrGRES:
+		lead = "sbatch: error: "
+	case s.options.TestOnly:
+		lead = "allocation failure: "
+	}
+	return &command.Exit{Status: jobopt.StatusFailed, Text: lead + text}
+}
+
+// comparedWhole reports whether scripts compare Slurm's line for a refusal to
+// its end. The cause of such a refusal is added only for --verbose.
+func comparedWhole(code api.ErrorCode) bool {
+	return slices.Contains([]api.ErrorCode{
+		api.ErrPartition, api.ErrPartitionClosed, api.ErrAccount, api.ErrQOS, api.ErrNodeName,
+		api.ErrFeature, api.ErrGRES, api.ErrArray, api.ErrDependency, api.ErrUnsatisfiable,
+	}, code)
+}
+
+func failf(format string, args ...any) *jobopt.Fault {
+	return &jobopt.Fault{Status: jobopt.StatusFailed, Text: fmt.Sprintf(format, args...)}
+}
