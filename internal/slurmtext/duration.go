@@ -86,7 +86,7 @@ func FormatSecondsShort(seconds int64) string {
 // under an hour and has a fraction, and otherwise like FormatSeconds.
 func FormatCPUTime(d time.Duration) string {
 	seconds := int64(d / time.Second)
-	if d >= time.Hour || d%time.Second < time.Microsecond {
+	if d >= time.Hour || d%time.Second < time.Millisecond {
 		return FormatSeconds(seconds)
 	}
 	return fmt.Sprintf("%02d:%02d.%03d", seconds/60, seconds%60, d.Milliseconds()%1000)

@@ -21,7 +21,8 @@ const widestNumber = 10
 // folded record.
 func OutputPaths(job *api.Job, node string) (stdin, stdout, stderr string) {
 	stdin, stdout, stderr = OutputPatterns(job)
-	return ExpandPath(stdin, job, node), ExpandPath(stdout, job, node), ExpandPath(stderr, job, node)
+	path := func(pattern string) string { return place(pattern, expand(pattern, job, node), job) }
+	return path(stdin), path(stdout), path(stderr)
 }
 
 // OutputPatterns returns the patterns of a job's standard streams, with defaults applied.
@@ -35,17 +36,21 @@ func OutputPatterns(job *api.Job) (stdin, stdout, stderr string) {
 	return cmp.Or(string(batch.Stdin), os.DevNull), stdout, cmp.Or(string(batch.Stderr), stdout)
 }
 
-// ExpandPath expands one pattern and makes it absolute. The working directory
-// is not a pattern, and ".." is left for the kernel, which knows about links.
-func ExpandPath(pattern string, job *api.Job, node string) string {
-	if strings.EqualFold(pattern, "none") {
+// AbsolutePath makes a pattern absolute without expanding it.
+func AbsolutePath(pattern string, job *api.Job) string { return place(pattern, pattern, job) }
+
+// place puts the name that a pattern stands for in the working directory, unless
+// the pattern is absolute. The directory is not a pattern, and ".." is left for
+// the kernel, which knows about links.
+func place(pattern, name string, job *api.Job) string {
+	switch {
+	case strings.EqualFold(pattern, "none"):
 		return os.DevNull
-	}
-	name := expand(pattern, job, node)
-	if strings.HasPrefix(pattern, "/") {
+	case strings.HasPrefix(pattern, "/"):
 		return name
+	default:
+		return strings.TrimSuffix(string(job.Spec.Batch.WorkDir), "/") + "/" + name
 	}
-	return strings.TrimSuffix(string(job.Spec.Batch.WorkDir), "/") + "/" + name
 }
 
 func expand(pattern string, job *api.Job, node string) string {

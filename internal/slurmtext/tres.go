@@ -45,10 +45,14 @@ func parseAmount(name api.ResourceName, text string) (int64, error) {
 	}
 }
 
-// FormatTRES writes every member in the order of their names, as sacct and sacctmgr do.
+// FormatTRES writes every member, in the order of CompareTRES.
 func FormatTRES(tres api.TRES) string {
-	return Scale{}.FormatTRES(tres, slices.Sorted(maps.Keys(tres)))
+	return Scale{}.FormatTRES(tres, slices.SortedFunc(maps.Keys(tres), CompareTRES))
 }
+
+// CompareTRES orders names as sacct and sacctmgr do. They sort the printed
+// items, so "gres/gpu:a100=1" comes before "gres/gpu=1".
+func CompareTRES(a, b api.ResourceName) int { return strings.Compare(string(a)+"=", string(b)+"=") }
 
 // FormatTRES writes the named members that are present, in the order given. The scale applies to memory.
 func (s Scale) FormatTRES(tres api.TRES, names []api.ResourceName) string {

@@ -25,10 +25,11 @@ type Column[R any] struct {
 // Overflow says what becomes of a value that is wider than its column.
 type Overflow uint8
 
-// The ways to overflow. Slurm marks text, cuts dates and lets numbers spill.
+// The ways to overflow. Slurm marks text, masks dates and lets numbers spill.
 const (
 	Mark  Overflow = iota // Cut, with "+" as the last character.
 	Cut                   // Cut, with no sign of it.
+	Mask                  // Replaced by "#".
 	Spill                 // Printed whole, pushing the rest of the row right.
 )
 
@@ -98,6 +99,8 @@ func (t *Table[R]) cell(i int, value string, overflow Overflow) {
 	case room == 0 || overflow == Spill || utf8.RuneCountInString(value) <= room:
 	case overflow == Mark:
 		value = Truncate(value, room-1) + "+"
+	case overflow == Mask:
+		value = strings.Repeat("#", room)
 	default:
 		value = Truncate(value, room)
 	}

@@ -1,0 +1,276 @@
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
+	"github.com/sluice-hpc/sluice/pkg/api"
+	"github.com/sluice-hpc/sluice/pkg/hostlist"
+)
+
+// launchFailure is the signal that Slurm reports for a script that could not be started.
+const launchFailure api.Signal = 53
+
+// Job is a job in a report.
+type Job struct {
+	*api.Job
+	Style *Style
+	// Picked marks tasks that were singled out of a folded record. They are
+	// printed without the array's limit, and one alone without brackets.
+	Picked bool
+}
+
+// Job returns a job in a report that was asked about refs.
+func (s *Style) Job(job *api.Job, refs []api.JobRef) Job {
+	whole := func(ref api.JobRef) bool { return ref.Tasks.IsZero() && (ref.ID == job.ID || ref.ID == job.Array.Job) }
+	picked := job.Array != nil && job.Array.Folded && len(refs) > 0 && !slices.ContainsFunc(refs, whole)
+	return Job{Job: job, Style: s, Picked: picked}
+}
+
+// Unfold yields a row for each task of a folded record, and any other job as it
+// is. A row is valid until the next is yielded.
+func (j Job) Unfold() iter.Seq[Job] {
+	return func(yield func(Job) bool) {
+		if j.Array == nil || !j.Array.Folded {
+			yield(j)
+			return
+		}
+		job, array := *j.Job, *j.Array
+		job.Array = &array
+		for task := range j.Array.Tasks.All() {
+			array.Tasks = api.IndexRange(task, task)
+			if !yield(Job{Job: &job, Style: j.Style, Picked: true}) {
+				return
+			}
+		}
+	}
+}
+
+// Root returns the id of the job's array, or its own.
+func (j Job) Root() api.JobID {
+	if j.Array != nil {
+		return j.Array.Job
+	}
+	return j.ID
+}
+
+// Ref writes the job's id as people use it: "7", "7_3" or "7_[4-9%2]".
+func (j Job) Ref() string {
+	switch a := j.Array; {
+	case a == nil:
+		return j.ID.String()
+	case a.Folded && (!j.Picked || a.Tasks.Len() > 1):
+		return a.Job.String() + "_[" + j.ArrayTasks() + "]"
+	default:
+		return a.Job.String() + "_" + j.ArrayTasks()
+	}
+}
+
+// ArrayTasks writes the job's index in its array, or a folded record's indices and limit.
+func (j Job) ArrayTasks() string {
+	a := j.Array
+	if a == nil {
+		return "N/A"
+	}
+	tasks := slurmtext.FormatTasks(a.Tasks, j.Style.TasksWidth)
+	if a.Folded && a.Limit > 0 && !j.Picked {
+		tasks += "%" + strconv.Itoa(a.Limit)
+	}
+	return tasks
+}
+
+// Group writes the name of the owner's group, or its number if it has none.
+func (j Job) Group() string {
+	if j.Owner.Group == "" {
+		return strconv.FormatUint(uint64(j.Owner.GID), 10)
+	}
+	return j.Owner.Group
+}
+
+// Partitions writes where the job was started, or else where it may be.
+func (j Job) Partitions() string {
+	if j.Partition != "" {
+		return j.Partition
+	}
+	return strings.Join(j.Spec.Partitions, ",")
+}
+
+// Why writes the job's reason in Slurm's words.
+func (j Job) Why() string {
+	switch r := j.Reason; {
+	case r.Code == api.ReasonNodesUnavailable && r.Nodes != "":
+		return string(r.Code) + ", UnavailableNodes:" + r.Nodes
+	case r.Code == api.ReasonRaisedSignal:
+		return fmt.Sprintf("%s:%d(%s)", r.Code, j.Exit.Signal, signalText(j.Exit.Signal))
+	default:
+		return cmp.Or(string(r.Code), "None")
+	}
+}
+
+// signalText is the C library's strsignal.
+func signalText(s api.Signal) string {
+	const firstRealTime = 34
+	if s >= firstRealTime {
+		return fmt.Sprintf("Real-time signal %d", s-firstRealTime)
+	}
+	text := syscall.Signal(s).String()
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// Stopped reports whether the job was stopped for that cause.
+func (j Job) Stopped(cause api.StopCause) bool { return j.Stop != nil && j.Stop.Cause == cause }
+
+// FailedNode returns the node whose failure ended the attempt, if one's did.
+func (j Job) FailedNode() string {
+	if !j.Stopped(api.StopNodeFailure) {
+		return ""
+	}
+	return j.Stop.Node
+}
+
+// Status returns the exit status that squeue and scontrol show: the script's,
+// or Slurm's stand-in where the script left none.
+func (j Job) Status() api.ExitStatus {
+	switch {
+	case j.Exit != api.ExitStatus{} || !j.State.Ended():
+		return j.Exit
+	case j.Stopped(api.StopNodeFailure):
+		return api.ExitStatus{Signal: 1}
+	case j.Stopped(api.StopLaunchFailed):
+		return api.ExitStatus{Signal: launchFailure}
+	default:
+		return j.Exit
+	}
+}
+
+// Exit writes an exit status as "CODE:SIGNAL".
+func Exit(e api.ExitStatus) string {
+	return strconv.Itoa(int(e.Code)) + ":" + strconv.Itoa(int(e.Signal))
+}
+
+// Start returns when the job started or should start, or the zero time. For a
+// job that ended while it waited, Slurm gives that moment.
+func (j Job) Start() time.Time {
+	switch {
+	case j.State != api.JobPending:
+		return cmp.Or(j.Started, j.Ended)
+	case j.Expected != nil && j.Expected.Start.After(j.Style.Now):
+		return j.Expected.Start
+	case j.Expected != nil:
+		return j.Style.Now
+	case j.Eligible.After(j.Style.Now):
+		return j.Eligible
+	default:
+		return time.Time{}
+	}
+}
+
+// End returns when the job ended or will reach its limit, or the zero time.
+func (j Job) End() time.Time {
+	start, limit := j.Start(), j.Spec.TimeLimit
+	if !j.Ended.IsZero() || start.IsZero() || limit == 0 || limit == api.Unlimited {
+		return j.Ended
+	}
+	return time.Unix(start.Unix()+int64(limit)*60, 0)
+}
+
+// Accrued returns when the job began to gain priority by waiting, or the zero time.
+func (j Job) Accrued() time.Time {
+	if j.Eligible.After(j.Style.Now) {
+		return time.Time{}
+	}
+	return j.Eligible
+}
+
+// Considered returns when the scheduler last weighed the job. A waiting job that
+// may start is weighed whenever anything changes, so its answer is always current.
+func (j Job) Considered() time.Time {
+	if j.State == api.JobPending && !j.Accrued().IsZero() {
+		return j.Style.Now
+	}
+	return cmp.Or(j.Started, j.Submitted)
+}
+
+// Elapsed returns how many seconds the job has run.
+func (j Job) Elapsed() int64 { return j.Style.Seconds(j.Started, j.Ended) }
+
+// Seconds counts from start, if there was one, to end or else to now. It takes
+// whole seconds, so that it agrees with the printed times.
+func (s *Style) Seconds(start, end time.Time) int64 {
+	if start.IsZero() {
+		return 0
+	}
+	return max(0, cmp.Or(end, s.Now).Unix()-start.Unix())
+}
+
+// Resources returns what the job was given or, if nothing, what it asks for.
+func (j Job) Resources() api.TRES {
+	if len(j.Allocated) > 0 {
+		return j.Allocated
+	}
+	return j.Requested
+}
+
+// Held returns the host list of the job's nodes and their number. A completing
+// job has only those that it has not yet given back, and a waiting one the number it needs.
+func (j Job) Held() (nodes string, count int64) {
+	if j.State != api.JobCompleting {
+		return j.Nodes, j.Resources()[api.ResourceNode].Whole()
+	}
+	var names []string
+	for _, r := range j.Replicas {
+		if !r.Released {
+			names = append(names, r.Node)
+		}
+	}
+	return hostlist.Compress(names), int64(len(names))
+}
+
+// BatchHost returns the node that runs the script, if one does or did.
+func (j Job) BatchHost() string {
+	if len(j.Replicas) == 0 {
+		return ""
+	}
+	return j.Replicas[0].Node
+}
+
+// ExpectedNodes returns the host list that a waiting job should get, if it is known.
+func (j Job) ExpectedNodes() string {
+	if j.Expected == nil {
+		return ""
+	}
+	return j.Expected.Nodes
+}
+
+// Streams names a script's standard streams.
+type Streams struct{ In, Out, Err string }
+
+// Streams returns the job's, as patterns or expanded. As in Slurm, Err is empty
+// unless it was asked for, and only a pattern that was asked for is made absolute.
+func (j Job) Streams(expand bool) Streams {
+	var s Streams
+	batch := &j.Spec.Batch
+	if expand {
+		s.In, s.Out, s.Err = slurmtext.OutputPaths(j.Job, j.BatchHost())
+	} else {
+		absolute := func(given api.Bytes, pattern string) string {
+			if given == "" {
+				return pattern
+			}
+			return slurmtext.AbsolutePath(pattern, j.Job)
+		}
+		s.In, s.Out, s.Err = slurmtext.OutputPatterns(j.Job)
+		s = Streams{absolute(batch.Stdin, s.In), absolute(batch.Stdout, s.Out), absolute(batch.Stderr, s.Err)}
+	}
+	if batch.Stderr == "" {
+		s.Err = ""
+	}
+	return s
+}

@@ -1,0 +1,162 @@
+package squeue
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/describe"
+	"github.com/sluice-hpc/sluice/cli/internal/listing"
+	"github.com/sluice-hpc/sluice/pkg/api"
+	"github.com/sluice-hpc/sluice/pkg/client"
+	"github.com/sluice-hpc/sluice/pkg/hostlist"
+)
+
+// queue fetches the jobs that a command line selects.
+type queue struct {
+	*settings
+	env    *command.Env
+	client *client.Client
+	style  *describe.Style
+	caller string // Known only with --notme.
+}
+
+// newQueue makes the requests that need no repeating. Most command lines need none.
+func newQueue(ctx context.Context, env *command.Env, s *settings, needsCluster bool) (*queue, error) {
+	c, err := env.Client()
+	if err != nil {
+		return nil, err
+	}
+	q := &queue{settings: s, env: env, client: c, style: describe.NewStyle()}
+	q.style.Scale.Keep = s.noConvert
+	if needsCluster || s.notMine || len(s.clusters) > 0 {
+		cluster, err := c.Cluster(ctx)
+		if err != nil {
+			return nil, loadError(err)
+		}
+		if err := listing.CheckClusters(s.clusters, cluster.Name); err != nil {
+			return nil, err
+		}
+		q.style.SetCluster(cluster)
+		q.caller = cluster.Caller.User
+	}
+	if s.query.Nodes != "" {
+		s.query.Nodes, err = resolveNodes(ctx, c, s.query.Nodes)
+	}
+	return q, err
+}
+
+// loadError words a failure to read the queue. Tools tell an outage from a finished job by this text.
+func loadError(err error) error {
+	return command.Exitf(1, "slurm_load_jobs error: %s", command.Explain(err))
+}
+
+// resolveNodes turns a list of nodes, or of their hosts, into a list of nodes.
+func resolveNodes(ctx context.Context, c *client.Client, list string) (string, error) {
+	names, err := hostlist.Expand(list)
+	if err != nil {
+		return "", fmt.Errorf("'%s' invalid entry for --nodelist: %w", list, err)
+	}
+	cluster, err := c.Nodes(ctx)
+	if err != nil {
+		return "", loadError(err)
+	}
+	nodeOf := map[string]string{}
+	for _, node := range slices.Backward(cluster.Nodes) {
+		nodeOf[node.Hostname] = node.Name
+	}
+	for _, node := range cluster.Nodes {
+		nodeOf[node.Name] = node.Name
+	}
+	if host, err := os.Hostname(); err == nil && nodeOf["localhost"] == "" {
+		short, _, _ := strings.Cut(host, ".")
+		nodeOf["localhost"] = nodeOf[short]
+	}
+	for i, name := range names {
+		if names[i] = nodeOf[name]; names[i] == "" {
+			return "", listing.Errorf("Invalid node name %s", name)
+		}
+	}
+	return hostlist.Compress(names), nil
+}
+
+// load returns the selected jobs as they are now, and the partitions' tiers.
+func (q *queue) load(ctx context.Context) ([]describe.Job, map[string]int, error) {
+	var list api.JobList
+	if !q.matchesNothing() {
+		var err error
+		if list, err = q.fetch(ctx); err != nil {
+			return nil, nil, loadError(err)
+		}
+	}
+	q.style.Now = time.Now()
+	if q.verbose {
+		fmt.Fprintf(q.env.Stderr, "squeue: the controller sent %d records\n", len(list.Jobs))
+	}
+	jobs := make([]describe.Job, 0, len(list.Jobs))
+	for i := range list.Jobs {
+		if job := q.style.Job(&list.Jobs[i], q.query.Jobs); q.keeps(job) {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs, list.Tiers, nil
+}
+
+// fetch asks for the queue. As in Slurm, an unknown id is an error only if it is
+// the one id asked for, and an unknown task of a known array is none.
+func (q *queue) fetch(ctx context.Context) (api.JobList, error) {
+	list, err := q.client.Jobs(ctx, q.query)
+	if err != nil || len(q.query.Jobs) != 1 || len(list.Unknown) == 0 {
+		return list, err
+	}
+	if ref := q.query.Jobs[0]; !ref.Tasks.IsZero() {
+		whole, err := q.client.Jobs(ctx, api.JobQuery{JobFilter: api.JobFilter{Jobs: []api.JobRef{{ID: ref.ID}}}})
+		if err != nil || len(whole.Unknown) == 0 {
+			return list, err
+		}
+	}
+	return list, api.Errorf(api.ErrUnknownJob, "there is no job %s", q.query.Jobs[0])
+}
+
+// matchesNothing reports whether a filter is an empty list, which the controller
+// would take for no filter, or asks for a license or reservation, which no job has.
+func (q *queue) matchesNothing() bool {
+	f := &q.query
+	return empty(f.Jobs) || empty(f.Users) || empty(f.Accounts) || empty(f.Partitions) || empty(f.QOS) ||
+		empty(f.States) || q.licenses != nil || q.reservations != nil
+}
+
+func empty[T any](list []T) bool { return list != nil && len(list) == 0 }
+
+// keeps applies the filters that the controller has not. Unlike its own, squeue's names ignore case.
+func (q *queue) keeps(job describe.Job) bool {
+	running := job.State == api.JobRunning
+	named := func(name string) bool { return strings.EqualFold(name, string(job.Spec.Name)) }
+	return (q.names == nil || slices.ContainsFunc(q.names, named)) &&
+		(!q.notMine || job.Owner.User != q.caller) &&
+		(q.over == nil || (running && job.Elapsed() > *q.over)) &&
+		(q.under == nil || (running && job.Elapsed() < *q.under))
+}
+
+// perPartition gives a waiting job a row for each of its partitions that is wanted.
+func perPartition(jobs []describe.Job, wanted []string) []describe.Job {
+	rows := make([]describe.Job, 0, len(jobs))
+	for _, job := range jobs {
+		if job.Partition != "" || len(job.Spec.Partitions) < 2 {
+			rows = append(rows, job)
+			continue
+		}
+		for _, name := range job.Spec.Partitions {
+			if wanted == nil || slices.Contains(wanted, name) {
+				row, record := job, *job.Job
+				record.Spec.Partitions, row.Job = []string{name}, &record
+				rows = append(rows, row)
+			}
+		}
+	}
+	return rows
+}
