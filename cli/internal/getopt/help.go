@@ -13,7 +13,7 @@ func (t *Table[S]) Help() string {
 	var b strings.Builder
 	b.WriteString(strings.TrimSpace("Usage: "+t.Command+" [OPTION...] "+t.Operands) + "\n")
 	if t.Summary != "" {
-		b.WriteString(fill("", strings.Fields(t.Summary), 0))
+		b.WriteString(Fill("", strings.Fields(t.Summary), 0))
 	}
 	b.WriteString("\n")
 	var refused []string
@@ -25,7 +25,7 @@ func (t *Table[S]) Help() string {
 		}
 	}
 	if len(refused) > 0 {
-		b.WriteString("\n" + fill("Not supported:", refused, 2))
+		b.WriteString("\n" + Fill("Not supported:", refused, 2))
 	}
 	return b.String()
 }
@@ -41,7 +41,7 @@ func (t *Table[S]) Usage() string {
 	if t.Operands != "" {
 		words = append(words, t.Operands)
 	}
-	return fill("Usage: "+t.Command, words, len("Usage: "))
+	return Fill("Usage: "+t.Command, words, len("Usage: "))
 }
 
 // synopsis returns the option's name with its value, as it is typed.
@@ -80,11 +80,11 @@ func (o *Option[S]) help() string {
 	if len(head) >= helpColumn-1 {
 		above, head = head+"\n", ""
 	}
-	return above + fill(head+strings.Repeat(" ", helpColumn-1-len(head)), strings.Fields(text), helpColumn)
+	return above + Fill(head+strings.Repeat(" ", helpColumn-1-len(head)), strings.Fields(text), helpColumn)
 }
 
-// fill sets words after head in lines of the page's width, indenting all but the first.
-func fill(head string, words []string, indent int) string {
+// Fill sets words after head in lines of the page's width, indenting all but the first.
+func Fill(head string, words []string, indent int) string {
 	var b strings.Builder
 	line := head
 	for i, word := range words {

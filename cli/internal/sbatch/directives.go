@@ -82,7 +82,7 @@ func splitWords(line string) ([]string, error) {
 		}
 	}
 	if quote != 0 {
-		return nil, fmt.Errorf("Unmatched `%c` in a directive", quote) //nolint:staticcheck // Slurm's words.
+		return nil, fmt.Errorf("unmatched `%c` in a directive", quote)
 	}
 	if begun {
 		words = append(words, string(current))

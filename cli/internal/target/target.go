@@ -3,10 +3,10 @@ package target
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/listing"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
@@ -24,12 +24,7 @@ func Cluster(ctx context.Context, env *command.Env, names string) error {
 	if err != nil {
 		return err
 	}
-	for name := range strings.SplitSeq(names, ",") {
-		if !strings.EqualFold(name, cluster.Name) && !strings.EqualFold(name, "all") {
-			return fmt.Errorf("No cluster '%s' known by database. This one is '%s'.", name, cluster.Name) //nolint:revive,staticcheck // Slurm's words.
-		}
-	}
-	return nil
+	return listing.CheckClusters(strings.Split(names, ","), cluster.Name)
 }
 
 // SplitJobs splits a list of job ids at the commas that are outside brackets.

@@ -1,0 +1,230 @@
+// Package scancel cancels and signals jobs.
+//
+// As in Slurm, cancelling a job that has ended or never existed is silent and
+// succeeds, because tools cancel jobs that may just have ended by themselves.
+package scancel
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"os/signal"
+	"os/user"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/listing"
+	"github.com/sluice-hpc/sluice/cli/internal/target"
+	"github.com/sluice-hpc/sluice/pkg/api"
+	"github.com/sluice-hpc/sluice/pkg/client"
+)
+
+// statusDenied is what Slurm's scancel exits with for another user's job: the low byte of its error number.
+const statusDenied = 210
+
+type scancel struct {
+	settings
+	env      *command.Env
+	client   *client.Client
+	filtered bool // Some filter was given.
+}
+
+// Run is the scancel command.
+func Run(ctx context.Context, env *command.Env, args []string) error {
+	s := &scancel{env: env}
+	operands, err := listing.Parse(newTable(env), &s.settings, args)
+	if err != nil {
+		return err
+	}
+	filter, filtered, possible := s.filter()
+	if filter.Jobs, err = parseJobs(operands); err != nil {
+		return err
+	}
+	if s.filtered = filtered; !filtered && len(filter.Jobs) == 0 {
+		return listing.Errorf("No job identification provided")
+	}
+	if err := target.Cluster(ctx, env, s.clusters); err != nil {
+		return err
+	}
+	var result api.ActionResult
+	if possible {
+		if s.client, err = env.Client(); err != nil {
+			return err
+		}
+		if result, err = s.act(ctx, filter); err != nil {
+			return err
+		}
+	}
+	if len(result.Done) == 0 && s.user != nil && !userExists(ctx, *s.user) {
+		return listing.Errorf("Invalid user name: %s", *s.user)
+	}
+	return s.report(result)
+}
+
+func parseJobs(operands []string) ([]api.JobRef, error) {
+	var refs []api.JobRef
+	for _, operand := range operands {
+		for _, word := range target.SplitJobs(operand) {
+			ref, err := api.ParseJobRef(word)
+			if err == nil {
+				refs = append(refs, ref)
+				continue
+			}
+			if at := strings.IndexAny(word, ".+"); at > 0 && isNumber(word[at+1:]) {
+				if _, err := api.ParseJobRef(word[:at]); err == nil {
+					return nil, listing.Errorf("Invalid job id %s: job steps and heterogeneous jobs are not supported", word)
+				}
+			}
+			return nil, listing.Errorf("Invalid job id %s", word)
+		}
+	}
+	return refs, nil
+}
+
+func isNumber(text string) bool {
+	_, err := strconv.ParseUint(text, 10, 32)
+	return err == nil
+}
+
+func (s *scancel) act(ctx context.Context, filter api.JobFilter) (api.ActionResult, error) {
+	if s.interactive {
+		return s.cancelListed(ctx, filter, s.confirmer())
+	}
+	result, err := s.cancel(ctx, filter)
+	if err != nil || len(filter.Jobs) > 0 || s.me || len(result.Done)+len(result.Failures) > 0 {
+		return result, err
+	}
+	// The controller passes over other users' jobs unless they are named. If
+	// those were all that matched, naming them tells the caller why nothing happened.
+	return s.cancelListed(ctx, filter, func(*api.Job) bool { return true })
+}
+
+// cancelListed lists the jobs that match, and then names the chosen ones.
+func (s *scancel) cancelListed(ctx context.Context, filter api.JobFilter, choose func(*api.Job) bool) (result api.ActionResult, err error) {
+	list, err := s.client.Jobs(ctx, api.JobQuery{JobFilter: filter, Hidden: true})
+	if err != nil {
+		return result, err
+	}
+	filter.Jobs = list.Unknown
+	for i := range list.Jobs {
+		if job := &list.Jobs[i]; job.State != api.JobCompleting && choose(job) {
+			filter.Jobs = append(filter.Jobs, target.JobRef(job))
+		}
+	}
+	if len(filter.Jobs) == 0 {
+		return result, nil
+	}
+	return s.cancel(ctx, filter)
+}
+
+// confirmer asks about each job until it is told y or n. The end of input is no.
+func (s *scancel) confirmer() func(*api.Job) bool {
+	answers := bufio.NewScanner(s.env.Stdin)
+	verb := "Cancel"
+	if s.signal != 0 {
+		verb = "Signal"
+	}
+	return func(job *api.Job) bool {
+		partition := job.Partition
+		if partition == "" {
+			partition = strings.Join(job.Spec.Partitions, ",")
+		}
+		for {
+			fmt.Fprintf(s.env.Stdout, "%s job_id=%v name=%s partition=%s [y/n]? ", verb, target.JobRef(job), job.Spec.Name, partition)
+			if s.env.Stdout.Flush() != nil || !answers.Scan() {
+				return false
+			}
+			if answer := strings.ToLower(strings.TrimSpace(answers.Text())); answer != "" && strings.Contains("yn", answer[:1]) {
+				return answer[0] == 'y'
+			}
+		}
+	}
+}
+
+func (s *scancel) cancel(ctx context.Context, filter api.JobFilter) (api.ActionResult, error) {
+	request := api.Cancel{Filter: filter, Signal: s.signal}
+	switch {
+	case s.signal == 0 && s.batch && !s.full:
+		request.Signal = api.Signal(syscall.SIGKILL) // Killing the shell ends the job, with no SIGTERM first.
+	case s.signal == 0 || s.signal == api.Signal(syscall.SIGKILL):
+	case s.full:
+		request.Scope = api.SignalAll
+	case s.batch:
+		request.Scope = api.SignalShell
+	}
+	// This process may belong to a job that it ends, and its status must still get out.
+	signal.Ignore(syscall.SIGTERM)
+	return s.client.Cancel(ctx, request)
+}
+
+func (s *scancel) report(result api.ActionResult) error {
+	if s.verbose && !s.quiet {
+		if s.filtered && len(result.Done)+len(result.Failures) == 0 {
+			s.env.Errorf("No active jobs match ALL job filters")
+		}
+		for _, ref := range result.Done {
+			s.announce(ref)
+		}
+	}
+	status := 0
+	for _, failure := range result.Failures {
+		text, failureStatus := s.judge(failure.Error)
+		gone := failure.Error.Code == api.ErrUnknownJob || failure.Error.Code == api.ErrJobEnded
+		if s.verbose && !s.quiet {
+			s.announce(failure.Job)
+		}
+		if (failureStatus != 0 || s.verbose) && (!gone || !s.quiet) {
+			s.env.Errorf("Kill job error on job id %v: %s", failure.Job, text)
+		}
+		status = max(status, failureStatus)
+	}
+	if status != 0 {
+		return &command.Exit{Status: status}
+	}
+	return nil
+}
+
+func (s *scancel) announce(job api.JobRef) {
+	switch {
+	case s.signal == 0:
+		fmt.Fprintf(s.env.Stderr, "scancel: Terminating job %v\n", job)
+	case s.batch && !s.full:
+		fmt.Fprintf(s.env.Stderr, "scancel: Signal %d to batch job %v\n", s.signal, job)
+	default:
+		fmt.Fprintf(s.env.Stderr, "scancel: Signal %d to job %v\n", s.signal, job)
+	}
+}
+
+// judge returns Slurm's words and exit status for a job that was left as it was.
+func (s *scancel) judge(failure api.Error) (text string, status int) {
+	switch {
+	case failure.Code == api.ErrDenied:
+		return command.Explain(&failure), statusDenied
+	case failure.Code == api.ErrJobEnded && s.signal == 0:
+		return "Job/step already completing or completed", 0
+	case failure.Code == api.ErrJobEnded:
+		return command.Explain(&api.Error{Code: api.ErrUnknownJob}), 1
+	case failure.Code == api.ErrUnknownJob && s.signal == 0 && !s.filtered:
+		return command.Explain(&failure), 0
+	default:
+		return command.Explain(&failure), 1
+	}
+}
+
+// userExists reports whether a name may be a user's. This binary is static and
+// reads only /etc/passwd, so getent is asked about the users of a directory.
+func userExists(ctx context.Context, name string) bool {
+	if _, err := user.Lookup(name); err == nil || isNumber(name) {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	const notFound = 2
+	exit, failed := errors.AsType[*exec.ExitError](exec.CommandContext(ctx, "getent", "passwd", "--", name).Run())
+	return name != "" && (!failed || exit.ExitCode() != notFound)
+}

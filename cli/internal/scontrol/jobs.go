@@ -1,0 +1,171 @@
+package scontrol
+
+import (
+	"context"
+	"fmt"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/target"
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
+	"github.com/sluice-hpc/sluice/pkg/api"
+	"github.com/sluice-hpc/sluice/pkg/client"
+)
+
+// action sends one request for the jobs of a filter, which is never empty.
+type action func(c *client.Client, filter api.JobFilter) (api.ActionResult, error)
+
+// outcome is what became of a command's jobs.
+type outcome struct {
+	done int
+	last *api.Error // The last failure, if there was one.
+}
+
+func (o outcome) err() error {
+	if o.last != nil {
+		return errReported()
+	}
+	return nil
+}
+
+// actOnIDs applies an action to lists of job ids. What is no id fails like an unknown job.
+func (s *scontrol) actOnIDs(lists []string, act action, o *outcome) error {
+	var filter api.JobFilter
+	for _, list := range lists {
+		for _, word := range target.SplitJobs(list) {
+			ref, err := api.ParseJobRef(word)
+			if err != nil {
+				o.last = api.Errorf(api.ErrUnknownJob, "%v", err)
+				s.complain("%s for job %s", s.explain(o.last), word)
+				continue
+			}
+			filter.Jobs = append(filter.Jobs, ref)
+		}
+	}
+	if len(filter.Jobs) == 0 {
+		return nil
+	}
+	return s.actOn(filter, act, o)
+}
+
+func (s *scontrol) actOn(filter api.JobFilter, act action, o *outcome) error {
+	c, err := s.env.Client()
+	if err != nil {
+		return err
+	}
+	result, err := act(c, filter)
+	if err != nil {
+		return err
+	}
+	o.done += len(result.Done)
+	for _, failure := range result.Failures {
+		o.last = &failure.Error
+		if job := failure.Job; job.Tasks.IsZero() {
+			s.complain("%s for job %v", s.explain(o.last), job)
+		} else {
+			s.complain("%v_[%s]: %s", job.ID, slurmtext.FormatIndices(job.Tasks), s.explain(o.last))
+		}
+	}
+	return nil
+}
+
+func (s *scontrol) complain(format string, args ...any) {
+	if !s.quiet {
+		fmt.Fprintf(s.env.Stderr, format+"\n", args...)
+	}
+}
+
+// explain words an error as Slurm does, and for --verbose adds the controller's cause.
+func (s *scontrol) explain(err error) string {
+	if s.verbose {
+		return withCause(err)
+	}
+	return command.Explain(err)
+}
+
+func (s *scontrol) hold(ctx context.Context, args []string) error {
+	return s.changeHold(args, func(c *client.Client, filter api.JobFilter) (api.ActionResult, error) {
+		return c.Hold(ctx, api.Hold{Filter: filter})
+	})
+}
+
+func (s *scontrol) userHold(ctx context.Context, args []string) error {
+	return s.changeHold(args, func(c *client.Client, filter api.JobFilter) (api.ActionResult, error) {
+		return c.Hold(ctx, api.Hold{Filter: filter, ByUser: true})
+	})
+}
+
+func (s *scontrol) release(ctx context.Context, args []string) error {
+	return s.changeHold(args, func(c *client.Client, filter api.JobFilter) (api.ActionResult, error) {
+		return c.Release(ctx, api.Release{Filter: filter})
+	})
+}
+
+// changeHold applies an action to jobs given by id, as JobId=IDS, or as JobName=NAME.
+func (s *scontrol) changeHold(args []string, act action) error {
+	var ids []string
+	var named api.JobFilter
+	for _, arg := range args {
+		switch key, value, keyed := strings.Cut(arg, "="); {
+		case keyed && is(key, "JobId", 3):
+			ids = append(ids, value)
+		case keyed && (is(key, "JobName", 4) || is(key, "Name", 4)):
+			named.Names = append(named.Names, api.Bytes(value))
+		default:
+			ids = append(ids, arg)
+		}
+	}
+	var o outcome
+	if err := s.actOnIDs(ids, act, &o); err != nil {
+		return err
+	}
+	if len(named.Names) > 0 {
+		named.States = []api.JobState{api.JobPending}
+		if err := s.actOn(named, act, &o); err != nil {
+			return err
+		}
+	}
+	if o.last != nil {
+		s.complain("slurm_suspend error:%s", command.Explain(o.last))
+	}
+	return o.err()
+}
+
+func (s *scontrol) requeue(ctx context.Context, args []string) error {
+	return s.sendBack(ctx, api.Requeue{}, args)
+}
+
+func (s *scontrol) requeueHold(ctx context.Context, args []string) error {
+	return s.sendBack(ctx, api.Requeue{Hold: true}, args)
+}
+
+func (s *scontrol) sendBack(ctx context.Context, request api.Requeue, args []string) error {
+	var ids []string
+	for _, arg := range args {
+		switch key, _, _ := strings.Cut(arg, "="); {
+		case is(arg, "Incomplete", 3):
+			request.Incomplete = true
+		case strings.EqualFold(key, "State"):
+			return fmt.Errorf("%s is not supported: a requeued job is PENDING", arg)
+		default:
+			ids = append(ids, arg)
+		}
+	}
+	if len(ids) == 0 {
+		return failf("too few arguments for keyword:requeue")
+	}
+	var o outcome
+	err := s.actOnIDs(ids, func(c *client.Client, filter api.JobFilter) (api.ActionResult, error) {
+		// A job requeues itself with this command, and takes a death by the
+		// job's own SIGTERM for a failure. The signal may come before the reply.
+		signal.Ignore(syscall.SIGTERM)
+		request.Filter = filter
+		return c.Requeue(ctx, request)
+	}, &o)
+	if err != nil {
+		return err
+	}
+	return o.err()
+}

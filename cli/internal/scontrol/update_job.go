@@ -1,0 +1,172 @@
+package scontrol
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-hpc/sluice/cli/internal/jobopt"
+	"github.com/sluice-hpc/sluice/cli/internal/listing"
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
+	"github.com/sluice-hpc/sluice/pkg/api"
+	"github.com/sluice-hpc/sluice/pkg/client"
+)
+
+// jobEdit is an update of jobs, and which jobs it is for.
+type jobEdit struct {
+	api.JobUpdate
+	ids  []string
+	user *string
+	// rejected is a value that Slurm leaves to its controller, and so reports for each job.
+	rejected *api.Error
+}
+
+func (s *scontrol) updateJobs(ctx context.Context, settings []setting) error {
+	var edit jobEdit
+	if err := applySettings(jobFields(), settings, &edit); err != nil {
+		return err
+	}
+	var named api.JobFilter
+	changes := len(settings) - len(edit.ids)
+	if edit.user != nil {
+		named.Users, changes = []string{*edit.user}, changes-1
+	}
+	if len(edit.ids) == 0 { // Without an id, the name selects.
+		named.Names, edit.Name, changes = []api.Bytes{*edit.Name}, nil, changes-1
+	}
+	if changes == 0 {
+		return failf("No changes specified")
+	}
+	if edit.rejected != nil {
+		return failf("%s for job %s", s.explain(edit.rejected), strings.Join(slices.Concat(edit.ids, asStrings(named.Names)), ","))
+	}
+	act := func(c *client.Client, filter api.JobFilter) (api.ActionResult, error) {
+		edit.Filter, edit.Filter.Users = filter, named.Users
+		return c.UpdateJobs(ctx, edit.JobUpdate)
+	}
+	var o outcome
+	var err error
+	if len(edit.ids) > 0 {
+		err = s.actOnIDs(edit.ids, act, &o)
+	} else if err = s.actOn(named, act, &o); err == nil && o.done == 0 && o.last == nil {
+		err = listing.Errorf("No jobs with name '%s'", named.Names[0])
+	}
+	if err != nil {
+		return err
+	}
+	return o.err()
+}
+
+func asStrings(list []api.Bytes) []string {
+	texts := make([]string, len(list))
+	for i, b := range list {
+		texts[i] = string(b)
+	}
+	return texts
+}
+
+func jobFields() []field[jobEdit] {
+	bytes := func(name string, wins int, place func(*jobEdit) **api.Bytes) field[jobEdit] {
+		return parsed(name, wins, text[api.Bytes], place)
+	}
+	name := bytes("JobName", 0, func(e *jobEdit) **api.Bytes { return &e.Name })
+	start := parsed("StartTime", 2, parseMoment, func(e *jobEdit) **time.Time { return &e.Begin })
+	return slices.Concat([]field[jobEdit]{
+		custom("JobId", 3, func(e *jobEdit, s setting) error {
+			e.ids = append(e.ids, s.value)
+			return nil
+		}),
+		parsed("UserId", 0, text[string], func(e *jobEdit) **string { return &e.user }),
+		name, name.alias("Name", 2),
+		start, start.alias("EligibleTime", 0),
+		parsed("Account", 1, text[string], func(e *jobEdit) **string { return &e.Account }),
+		bytes("AdminComment", 0, func(e *jobEdit) **api.Bytes { return &e.AdminComment }),
+		parsed("ArrayTaskThrottle", 0, number[int](math.MaxInt32), func(e *jobEdit) **int { return &e.ArrayLimit }),
+		bytes("Comment", 0, func(e *jobEdit) **api.Bytes { return &e.Comment }),
+		custom("Dependency", 1, setDependency),
+		parsed("EndTime", 0, parseMoment, func(e *jobEdit) **time.Time { return &e.End }),
+		parsed("MailType", 0, parseMailEvents, func(e *jobEdit) **[]api.MailType { return &e.MailEvents }),
+		bytes("MailUser", 0, func(e *jobEdit) **api.Bytes { return &e.MailUser }),
+		custom("Nice", 0, func(e *jobEdit, s setting) error {
+			nice, err := jobopt.ParseNice(s.value)
+			e.Nice = &nice
+			return err
+		}, bare),
+		parsed("Partition", 2, parseList, func(e *jobEdit) **[]string { return &e.Partitions }),
+		parsed("Priority", 0, jobopt.ParsePriority, func(e *jobEdit) **uint32 { return &e.Priority }),
+		parsed("QOS", 0, text[string], func(e *jobEdit) **string { return &e.QOS }),
+		parsed("Requeue", 0, yesNo, func(e *jobEdit) **bool { return &e.Requeue }),
+		bytes("StdErr", 0, func(e *jobEdit) **api.Bytes { return &e.Stderr }),
+		bytes("StdIn", 0, func(e *jobEdit) **api.Bytes { return &e.Stdin }),
+		bytes("StdOut", 0, func(e *jobEdit) **api.Bytes { return &e.Stdout }),
+		custom("TimeLimit", 0, setTimeLimit, add, subtract),
+		parsed("TimeMin", 0, slurmtext.ParseMinutes, func(e *jobEdit) **api.Minutes { return &e.TimeMin }),
+		bytes("WCKey", 0, func(e *jobEdit) **api.Bytes { return &e.WCKey }),
+		parsed("WorkDir", 0, parseDir, func(e *jobEdit) **api.Bytes { return &e.WorkDir }),
+	},
+		shapeFields(),
+		refused[jobEdit]("BurstBuffer", "there are no burst buffers"),
+		refused[jobEdit]("Clusters ClusterFeatures", "there is no federation"),
+		refused[jobEdit]("Contiguous Switches wait-for-switch", "placement takes no account of the network"),
+		refused[jobEdit]("CoreSpec ThreadSpec", "cores cannot be set aside for the system"),
+		refused[jobEdit]("Deadline", "jobs have no deadlines"),
+		refused[jobEdit]("DelayBoot Reboot", "nodes are not rebooted for jobs"),
+		refused[jobEdit]("Extra MCSLabel SiteFactor ResetAccrueTime", "jobs have no such field"),
+		refused[jobEdit]("Licenses", "licenses are not counted"),
+		refused[jobEdit]("NodeList", "a running job cannot shrink; ReqNodeList is for one that waits"),
+		refused[jobEdit]("NumCPUs", "a job's CPUs follow from NumTasks, CPUsPerTask and MinCPUsNode"),
+		refused[jobEdit]("ReservationName", "there are no reservations"),
+	)
+}
+
+func parseMoment(value string) (time.Time, error) { return slurmtext.ParseTime(value, time.Now()) }
+
+// parseList never returns nil, which would be sent as null and read as no change.
+func parseList(value string) ([]string, error) { return listing.Split[string](value), nil }
+
+func parseMailEvents(value string) ([]api.MailType, error) {
+	events, err := jobopt.ParseMailEvents(value)
+	return append([]api.MailType{}, events...), err
+}
+
+func parseDir(value string) (api.Bytes, error) {
+	if value == "" {
+		return "", errors.New("a job needs a directory")
+	}
+	dir, err := filepath.Abs(value)
+	return api.Bytes(dir), err
+}
+
+func setDependency(e *jobEdit, s setting) error {
+	dependency, err := slurmtext.ParseDependency(s.value)
+	if e.Dependency = &dependency; err != nil {
+		e.rejected = api.Errorf(api.ErrDependency, "%v", err)
+	}
+	return nil
+}
+
+// setTimeLimit reads a limit, or a change to it as +=T, -=T, =+T or =-T.
+func setTimeLimit(e *jobEdit, s setting) error {
+	if s.op == assign && (strings.HasPrefix(s.value, "+") || strings.HasPrefix(s.value, "-")) {
+		s.op, s.value = operator(s.value[:1]+"="), s.value[1:]
+	}
+	limit, err := jobopt.ParseTimeLimit(s.value)
+	switch {
+	case err != nil:
+		return err
+	case s.op == assign:
+		e.TimeLimit, e.TimeLimitDelta = &limit, 0
+	case limit == api.Unlimited:
+		return fmt.Errorf("%q is not a length of time to add or take away", s.value)
+	case s.op == add:
+		e.TimeLimit, e.TimeLimitDelta = nil, limit
+	default:
+		e.TimeLimit, e.TimeLimitDelta = nil, -limit
+	}
+	return nil
+}
