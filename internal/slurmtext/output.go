@@ -122,19 +122,3 @@ func replacement(text string, width int, job *api.Job, node string) (string, boo
 	}
 	return fmt.Sprintf("%0*d", width, n), true
 }
-
-// SLUID names one attempt at a job in the form of Slurm's unique ids: "s" and 13
-// digits of Crockford's base 32. Job ids never repeat, so it is made of the id
-// and the number of restarts.
-func SLUID(job *api.Job) string {
-	const (
-		alphabet    = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
-		restartBits = 15
-	)
-	n := uint64(job.ID)<<restartBits | uint64(job.Restarts)%(1<<restartBits)
-	text := []byte("s0000000000000")
-	for i := len(text) - 1; n > 0; i, n = i-1, n/32 {
-		text[i] = alphabet[n%32]
-	}
-	return string(text)
-}

@@ -1,0 +1,178 @@
+package sacct
+
+import (
+	"strconv"
+
+	"github.com/sluice-hpc/sluice/cli/internal/describe"
+	"github.com/sluice-hpc/sluice/cli/internal/table"
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+type (
+	column = table.Column[*row]
+	job    = describe.Job
+)
+
+func text(name string, width int, value func(*row) string) column {
+	return column{Name: name, Width: width, Value: value}
+}
+
+// figure is a column that is never cut, since part of a number would mislead.
+func figure(name string, width int, value func(*row) string) column {
+	return column{Name: name, Width: width, Overflow: table.Spill, Value: value}
+}
+
+func date(name string, value func(*row) string) column {
+	return column{Name: name, Width: 19, Overflow: table.Mask, Value: value}
+}
+
+// ofJob is a value that a step leaves blank.
+func ofJob(value func(job) string) func(*row) string {
+	return func(r *row) string {
+		if r.step != nil {
+			return ""
+		}
+		return value(r.job)
+	}
+}
+
+// fixed is a value that is the same for every job, and for every step.
+func fixed(jobs, steps string) func(*row) string {
+	return func(r *row) string {
+		if r.step != nil {
+			return steps
+		}
+		return jobs
+	}
+}
+
+func decimal[N ~int | ~int64 | ~uint32](n N) string { return strconv.FormatInt(int64(n), 10) }
+
+func identityColumns() []column {
+	sluid := func(r *row) string { return slurmtext.SLUID(r.job.Job) }
+	stream := func(pick func(describe.Streams) string) func(*row) string {
+		return func(r *row) string {
+			if r.step != nil {
+				return ""
+			}
+			return pick(r.job.Streams(r.expand))
+		}
+	}
+	return []column{
+		text("JobID", -12, func(r *row) string { return r.job.Ref() + r.suffix() }),
+		text("JobIDRaw", -12, func(r *row) string { return r.job.ID.String() + r.suffix() }),
+		text("JobName", 10, (*row).name),
+		figure("SLUID", 14, sluid),
+		figure("OriginalSLUID", 14, sluid),
+		figure("DBIndex", 21, func(r *row) string { return strconv.FormatUint(slurmtext.AttemptNumber(r.job.Job), 10) }),
+		text("Cluster", 10, func(r *row) string { return r.job.Style.Cluster }),
+		text("Account", 10, func(r *row) string { return r.job.Spec.Account }),
+		text("User", 9, ofJob(func(j job) string { return j.Owner.User })),
+		figure("UID", 6, ofJob(func(j job) string { return decimal(j.Owner.UID) })),
+		text("Group", 9, ofJob(job.Group)),
+		figure("GID", 6, ofJob(func(j job) string { return decimal(j.Owner.GID) })),
+		text("Partition", 10, ofJob(job.Partitions)),
+		text("QOS", 10, ofJob(func(j job) string { return j.Spec.QOS })),
+		text("WCKey", 10, ofJob(func(j job) string { return string(j.Spec.WCKey) })),
+		text("Comment", 14, ofJob(func(j job) string { return string(j.Spec.Comment) })),
+		text("AdminComment", 15, ofJob(func(j job) string { return string(j.Spec.AdminComment) })),
+		text("SubmitLine", 20, ofJob(func(j job) string { return string(j.Spec.Origin.CommandLine) })),
+		text("WorkDir", 20, ofJob(func(j job) string { return string(j.Spec.Batch.WorkDir) })),
+		text("StdIn", 20, stream(func(s describe.Streams) string { return s.In })),
+		text("StdOut", 20, stream(func(s describe.Streams) string { return s.Out })),
+		text("StdErr", 20, stream(func(s describe.Streams) string { return s.Err })),
+		figure("Priority", 10, ofJob(func(j job) string { return decimal(j.Priority) })),
+		figure("Restarts", 8, ofJob(func(j job) string { return decimal(j.Restarts) })),
+		text("State", 10, (*row).stateText),
+		text("Reason", 22, ofJob(blockedBy)),
+		text("ExitCode", 8, (*row).exitCode),
+		text("FailedNode", 8, ofJob(job.FailedNode)),
+	}
+}
+
+func timeColumns() []column {
+	return []column{
+		date("Submit", func(r *row) string { return r.since(r.job.Submitted) }),
+		date("Eligible", func(r *row) string { return r.since(r.job.Eligible) }),
+		date("Start", (*row).started),
+		date("End", func(r *row) string { return r.job.Style.Time(r.end, "Unknown") }),
+		figure("Elapsed", 10, func(r *row) string { return slurmtext.FormatSeconds(r.elapsed()) }),
+		figure("ElapsedRaw", 10, func(r *row) string { return decimal(r.elapsed()) }),
+		figure("CPUTime", 10, func(r *row) string { return slurmtext.FormatSeconds(r.cpuSeconds()) }),
+		figure("CPUTimeRAW", 10, func(r *row) string { return decimal(r.cpuSeconds()) }),
+		figure("Planned", 10, ofJob(func(j job) string { return slurmtext.FormatSeconds(planned(j)) })),
+		figure("PlannedCPU", 10, ofJob(func(j job) string { return slurmtext.FormatSeconds(plannedCPU(j)) })),
+		figure("PlannedCPURAW", 13, ofJob(func(j job) string { return decimal(max(0, plannedCPU(j))) })),
+		text("Timelimit", 10, ofJob(func(j job) string { return timeLimit(j, false) })),
+		text("TimelimitRaw", 10, ofJob(func(j job) string { return timeLimit(j, true) })),
+	}
+}
+
+func resourceColumns() []column {
+	allocated := func(name api.ResourceName) func(*row) string {
+		return func(r *row) string { return decimal(r.allocated[name].Whole()) }
+	}
+	requested := func(name api.ResourceName) func(*row) string {
+		return func(r *row) string { return decimal(r.requested()[name].Whole()) }
+	}
+	return []column{
+		figure("AllocCPUS", 10, allocated(api.ResourceCPU)),
+		figure("NCPUS", 10, allocated(api.ResourceCPU)),
+		figure("AllocNodes", 10, allocated(api.ResourceNode)),
+		figure("NNodes", 8, func(r *row) string {
+			if len(r.allocated) == 0 {
+				return requested(api.ResourceNode)(r)
+			}
+			return allocated(api.ResourceNode)(r)
+		}),
+		figure("NTasks", 8, func(r *row) string {
+			if r.step == nil {
+				return ""
+			}
+			return decimal(r.step.Tasks)
+		}),
+		text("NodeList", 15, (*row).nodeList),
+		text("AllocTRES", 10, func(r *row) string { return r.job.Style.TRES(r.allocated) }),
+		figure("ReqCPUS", 8, requested(api.ResourceCPU)),
+		figure("ReqNodes", 8, requested(api.ResourceNode)),
+		text("ReqMem", 10, ofJob(func(j job) string { return j.Style.MiB(j.Requested[api.ResourceMemory].Whole()) })),
+		text("ReqTRES", 10, ofJob(func(j job) string { return j.Style.TRES(j.Requested) })),
+		text("Constraints", 19, ofJob(func(j job) string { return j.Shape().Constraint })),
+		text("Exclusive", 14, ofJob(func(j job) string { return describe.Exclusive(j.Shape().Exclusive) })),
+	}
+}
+
+// unusedColumns are about things that are not recorded here. Each prints what
+// Slurm prints where that thing is not used or not gathered.
+func unusedColumns() []column {
+	columns := []column{
+		figure("AssocID", 7, fixed("0", "0")),
+		text("AveCPUFreq", 10, fixed("", "0")),
+		text("ConsumedEnergy", 14, fixed("", "0")),
+		figure("ConsumedEnergyRaw", 17, fixed("", "0")),
+		text("DerivedExitCode", 15, fixed("0:0", "")),
+		text("Layout", 9, fixed("", "Unknown")),
+		text("OverSubscribe", 14, fixed("NO", "")),
+		figure("QOSRAW", 6, fixed("0", "")),
+		text("ReqCPUFreq", 10, fixed("Unknown", "0")),
+		text("ReqCPUFreqGov", 13, fixed("Unknown", "0")),
+		text("ReqCPUFreqMax", 13, fixed("Unknown", "0")),
+		text("ReqCPUFreqMin", 13, fixed("Unknown", "0")),
+		figure("Suspended", 10, fixed("00:00:00", "00:00:00")),
+		figure("WCKeyID", 10, fixed("0", "")),
+	}
+	for name, width := range map[string]int{
+		"BlockID": 16, "Container": 19, "Extra": 14, "Flags": 19, "Licenses": 10, "McsLabel": 12, "QOSREQ": 10,
+		"Reservation": 20, "ReservationId": 8, "ReqReservation": 20, "SegmentSize": 11, "SystemComment": 15,
+		"AveDiskRead": 14, "MaxDiskRead": 12, "MaxDiskReadNode": 15, "MaxDiskReadTask": 15,
+		"AveDiskWrite": 14, "MaxDiskWrite": 12, "MaxDiskWriteNode": 16, "MaxDiskWriteTask": 16,
+		"AvePages": 10, "MaxPages": 8, "MaxPagesNode": 12, "MaxPagesTask": 14,
+		"AveVMSize": 10, "MaxVMSize": 10, "MaxVMSizeNode": 14, "MaxVMSizeTask": 14,
+		"TRESUsageOutAve": 15, "TRESUsageOutMax": 15, "TRESUsageOutMaxNode": 19, "TRESUsageOutMaxTask": 19,
+		"TRESUsageOutMin": 15, "TRESUsageOutMinNode": 19, "TRESUsageOutMinTask": 19, "TRESUsageOutTot": 15,
+	} {
+		columns = append(columns, text(name, width, fixed("", "")))
+	}
+	return columns
+}

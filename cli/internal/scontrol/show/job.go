@@ -1,0 +1,222 @@
+package show
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/describe"
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
+	"github.com/sluice-hpc/sluice/pkg/api"
+	"github.com/sluice-hpc/sluice/pkg/hostlist"
+)
+
+const unknown = "Unknown"
+
+func (v *view) jobs(ctx context.Context, id string) error {
+	query := api.JobQuery{Ended: true, Hidden: v.All}
+	if id != "" {
+		ref, err := describe.ParseStepRef(id)
+		if err != nil || ref.Step != nil {
+			return command.Exitf(1, "scontrol_print_job error: Invalid job id specified")
+		}
+		query.Jobs = []api.JobRef{ref.JobRef}
+	}
+	list, err := v.client.Jobs(ctx, query)
+	switch {
+	case err != nil:
+		return loadError("slurm_load_jobs", err)
+	case len(list.Jobs) > 0:
+	case id == "":
+		fmt.Fprintln(v.env.Stdout, "No jobs in the system")
+		return nil
+	default:
+		return v.noSuchJob(ctx, query.Jobs[0])
+	}
+	if err := v.loadCluster(ctx); err != nil {
+		return loadError("slurm_load_jobs", err)
+	}
+	for i := range list.Jobs {
+		v.printJob(v.style.Job(&list.Jobs[i], query.Jobs))
+	}
+	return nil
+}
+
+// noSuchJob tells an unknown job from an unknown task of a known array.
+func (v *view) noSuchJob(ctx context.Context, ref api.JobRef) error {
+	if !ref.Tasks.IsZero() {
+		whole, err := v.client.Jobs(ctx, api.JobQuery{JobFilter: api.JobFilter{Jobs: []api.JobRef{{ID: ref.ID}}}})
+		if err != nil {
+			return loadError("slurm_load_jobs", err)
+		}
+		if len(whole.Unknown) == 0 {
+			return command.Exitf(1, "Job %s not found", ref)
+		}
+	}
+	return loadError("slurm_load_jobs", api.Errorf(api.ErrUnknownJob, "there is no job %s", ref))
+}
+
+func (v *view) printJob(j describe.Job) {
+	r := v.record()
+	v.jobState(r, j)
+	jobTimes(r, j)
+	jobPlace(r, j)
+	jobSize(r, j)
+	if v.Details && len(j.Replicas) > 0 {
+		jobReplicas(r, j)
+	}
+	jobNeeds(r, j)
+	jobScript(r, j)
+	r.end()
+}
+
+func (v *view) jobState(r *record, j describe.Job) {
+	r.linef("JobId=%s ", j.ID)
+	if a := j.Array; a != nil {
+		r.addf("ArrayJobId=%s ArrayTaskId=%s ", a.Job, j.ArrayTasks())
+		if a.Limit > 0 {
+			r.addf("ArrayTaskThrottle=%d ", a.Limit)
+		}
+	}
+	r.addf("JobName=%s", j.Spec.Name)
+	if v.Details {
+		r.linef("SLUID=%s", slurmtext.SLUID(j.Job))
+	}
+	r.linef("UserId=%s(%d) GroupId=%s(%d) MCS_label=N/A", j.Owner.User, j.Owner.UID, j.Group(), j.Owner.GID)
+	r.linef("Priority=%d Nice=%d Account=%s QOS=%s", j.Priority, j.Spec.Nice, describe.Null(j.Spec.Account), describe.Null(j.Spec.QOS))
+	r.linef("JobState=%s Reason=%s ", j.State, strings.ReplaceAll(j.Why(), " ", "_"))
+	if node := j.FailedNode(); node != "" {
+		r.addf("FailedNode=%s ", node)
+	}
+	r.addf("Dependency=%s", describe.Null(slurmtext.FormatDependency(j.Dependency)))
+	r.linef("Requeue=%d Restarts=%d BatchFlag=1 Reboot=0 ExitCode=%s", j.Requeues(), j.Restarts, describe.Exit(j.Status()))
+	if v.Details {
+		r.linef("DerivedExitCode=0:0")
+	}
+}
+
+func jobTimes(r *record, j describe.Job) {
+	limit := func(m api.Minutes, unset string) string {
+		if m == 0 {
+			return unset
+		}
+		return slurmtext.FormatMinutes(m)
+	}
+	s := j.Style
+	r.linef("RunTime=%s TimeLimit=%s TimeMin=%s", slurmtext.FormatSeconds(j.Elapsed()), limit(j.Spec.TimeLimit, "Partition_Limit"), limit(j.Spec.TimeMin, "N/A"))
+	r.linef("SubmitTime=%s EligibleTime=%s", s.Time(j.Submitted, unknown), s.Time(j.Eligible, unknown))
+	r.linef("AccrueTime=%s", s.Time(j.Accrued(), unknown))
+	r.linef("StartTime=%s EndTime=%s Deadline=N/A", s.Time(j.Start(), unknown), s.Time(j.End(), unknown))
+	r.linef("SuspendTime=None SecsPreSuspend=0 LastSchedEval=%s Scheduler=Main", s.Time(j.Considered(), unknown))
+}
+
+func jobPlace(r *record, j describe.Job) {
+	shape := j.Shape()
+	nodes, _ := j.Held()
+	r.linef("Partition=%s AllocNode:Sid=%s:0", j.Partitions(), describe.Null(j.Spec.Origin.Host))
+	r.linef("ReqNodeList=%s ExcNodeList=%s", describe.Null(shape.RequireNodes), describe.Null(shape.ExcludeNodes))
+	r.linef("NodeList=%s", nodes)
+	if expected := j.ExpectedNodes(); expected != "" {
+		r.addf(" SchedNodeList=%s", expected)
+	}
+	r.optional("BatchHost", j.BatchHost())
+}
+
+func jobSize(r *record, j describe.Job) {
+	shape := j.Shape()
+	orAny := func(n int) string { return describe.Count(n, "*") }
+	_, nodes := j.Held()
+	r.linef("NumNodes=%d", nodes)
+	if j.State == api.JobPending && shape.MaxNodes > 0 {
+		r.addf("-%d", shape.MaxNodes)
+	}
+	r.addf(" NumCPUs=%d NumTasks=%d CPUs/Task=%d ReqB:S:C:T=0:0:%s:%s",
+		j.Resources()[api.ResourceCPU].Whole(), j.Tasks, j.CPUsPerTask(), orAny(shape.CoresPerSocket), orAny(shape.ThreadsPerCore))
+	r.linef("ReqTRES=%s", j.Style.TRES(j.Requested))
+	r.linef("AllocTRES=%s", describe.Null(j.Style.TRES(j.Allocated)))
+	r.linef("Socks/Node=%s NtasksPerN:B:S:C=%d:0:%s:%s CoreSpec=*",
+		orAny(shape.Sockets), shape.TasksPerNode, orAny(shape.TasksPerSocket), orAny(shape.TasksPerCore))
+}
+
+// jobReplicas writes what the job has on each node. Neighbours that have the same share a line.
+func jobReplicas(r *record, j describe.Job) {
+	var totals []api.Resource
+	var grants []string
+	var nodes [][]string
+	for _, replica := range j.Replicas {
+		var cpus api.IndexSet
+		var devices []string
+		for _, granted := range replica.Resources {
+			if granted.Name == api.ResourceCPU {
+				cpus = granted.Devices
+			} else if _, generic := granted.Name.GRES(); generic {
+				devices, totals = append(devices, describe.Devices(granted)), addResource(totals, granted)
+			}
+		}
+		grant := fmt.Sprintf("CPU_IDs=%s Mem=%d GRES=%s",
+			slurmtext.FormatIndices(cpus), api.Total(replica.Resources, api.ResourceMemory).Whole(), strings.Join(devices, ","))
+		if len(grants) == 0 || grants[len(grants)-1] != grant {
+			grants, nodes = append(grants, grant), append(nodes, nil)
+		}
+		nodes[len(nodes)-1] = append(nodes[len(nodes)-1], replica.Node)
+	}
+	items := make([]string, len(totals))
+	for i, total := range totals {
+		items[i] = describe.Generic(total)
+	}
+	r.linef("JOB_GRES=%s", describe.List(items, "(null)"))
+	for i, grant := range grants {
+		r.nestedf("Nodes=%s %s", hostlist.Compress(nodes[i]), grant)
+	}
+}
+
+func addResource(totals []api.Resource, r api.Resource) []api.Resource {
+	at := slices.IndexFunc(totals, func(t api.Resource) bool { return t.Name == r.Name && t.Type == r.Type })
+	if at < 0 {
+		return append(totals, r)
+	}
+	totals[at].Amount += r.Amount
+	return totals
+}
+
+func jobNeeds(r *record, j describe.Job) {
+	shape, per := j.Shape(), "Node"
+	if memory, _ := shape.Memory(); memory.Per == api.PerCPU {
+		per = "CPU"
+	} else if memory.Per == api.PerGPU {
+		per = "TRES"
+	}
+	r.linef("MinCPUsNode=%d MinMemory%s=%s MinTmpDiskNode=%s", j.MinCPUs(), per, j.Style.MiB(j.MinMemory()), j.Style.MiB(shape.TmpDiskMiB))
+	r.linef("Features=%s DelayBoot=00:00:00", describe.Null(shape.Constraint))
+	r.optional("Prefer", shape.Prefer)
+	r.linef("OverSubscribe=NO Exclusive=%s Contiguous=0 Licenses=(null) LicensesAlloc=(null) Network=(null)", describe.Exclusive(shape.Exclusive))
+}
+
+func jobScript(r *record, j describe.Job) {
+	spec, streams := &j.Spec, j.Streams(true)
+	r.linef("Command=%s", describe.Null(spec.Batch.Command))
+	r.linef("SubmitLine=%s", describe.Null(spec.Origin.CommandLine))
+	r.linef("WorkDir=%s", spec.Batch.WorkDir)
+	r.optional("AdminComment", string(spec.AdminComment))
+	r.optional("Comment", string(spec.Comment))
+	r.linef("StdErr=%s", streams.Err)
+	r.linef("StdIn=%s", streams.In)
+	r.linef("StdOut=%s", streams.Out)
+	if kill := spec.KillOnInvalidDependency; kill != nil && *kill {
+		r.linef("KillOnInvalidDependent=Yes")
+	} else if kill != nil {
+		r.linef("KillOnInvalidDependent=No")
+	}
+	r.optional("CpusPerTres", j.PerGPU(api.ResourceCPU))
+	r.optional("MemPerTres", j.PerGPU(api.ResourceMemory))
+	r.optional("TresBind", j.Binding())
+	r.optional("TresPerJob", j.GRES(api.PerJob))
+	r.optional("TresPerNode", j.GRES(api.PerNode))
+	r.optional("TresPerTask", j.PerTask())
+	if len(spec.MailEvents) > 0 {
+		r.linef("MailUser=%s MailType=%s", cmp.Or(string(spec.MailUser), j.Owner.User), describe.List(spec.MailEvents, ""))
+	}
+}
