@@ -1,0 +1,137 @@
+package slurmconf
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// A gresLine is what one line of gres.conf says that its nodes have.
+type gresLine struct {
+	name, model string
+	count       int64
+	files       []string // One for each device; none for what is only counted.
+	at          position
+}
+
+// gresFile is the content of gres.conf.
+type gresFile struct {
+	lines  []gresLine
+	common []int            // The lines without NodeName, by index.
+	byNode map[string][]int // The others.
+	// detects says where AutoDetect may find GPUs that no line lists. The key "" is for every node.
+	detects map[string]bool
+}
+
+// linesOf returns the indices of a node's lines, in the order of the file.
+func (f *gresFile) linesOf(node string) []int {
+	lines := slices.Concat(f.common, f.byNode[node])
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+func (f *gresFile) detectsOn(node string) bool {
+	if on, said := f.detects[node]; said {
+		return on
+	}
+	return f.detects[""]
+}
+
+// readGRESFile refuses what slurmd dies on, although slurmctld seldom reads the file.
+func (l *loader) readGRESFile() *gresFile {
+	f := &gresFile{byNode: map[string][]int{}, detects: map[string]bool{}}
+	path, exists := l.sibling("gres.conf")
+	if !exists {
+		return f
+	}
+	keys := index(gresKeys)
+	for _, ln := range l.read(position{}, path) {
+		faults, s := len(l.faults), section{}
+		for _, p := range ln {
+			l.add(s, p, keys, "gres.conf")
+		}
+		nodes := l.knownNodes(s["NodeName"])
+		if detect := s["AutoDetect"]; detect.given() {
+			on := !oneOf(detect.value, "off")
+			if !s["NodeName"].given() {
+				f.detects[""] = on
+			}
+			for _, node := range nodes {
+				f.detects[node] = on
+			}
+		}
+		if len(l.faults) > faults {
+			continue
+		}
+		g, ok := l.gresLine(s, ln[0].at)
+		if !ok {
+			continue
+		}
+		if !s["NodeName"].given() {
+			f.common = append(f.common, len(f.lines))
+		}
+		for _, node := range nodes {
+			f.byNode[node] = append(f.byNode[node], len(f.lines))
+		}
+		f.lines = append(f.lines, g)
+	}
+	return f
+}
+
+func (l *loader) gresLine(s section, at position) (g gresLine, ok bool) {
+	name := s["Name"]
+	if !name.given() {
+		if !s["AutoDetect"].given() {
+			l.notef(at, "the line has no Name, and is ignored")
+		}
+		return g, false
+	}
+	g = gresLine{name: name.value, model: s["Type"].value, files: l.expand(s["File"]), at: at}
+	if multiple := s["MultipleFiles"]; multiple.given() {
+		if s["File"].given() {
+			l.faultf(multiple.at, "File and MultipleFiles exclude each other")
+		}
+		// The files are of one device, such as a slice of a GPU, and the first may be shared.
+		l.expand(multiple)
+		g.files = []string{multiple.value}
+	}
+	g.count = int64(max(len(g.files), 1))
+	if p := s["Count"]; p.given() {
+		count, err := parseGRESCount(p.value)
+		if err != nil {
+			l.faultf(p.at, "%s: %v", p.key, err)
+		} else if len(g.files) > 0 && count != g.count && !sharesGPU(g.name) {
+			l.faultf(p.at, "%s=%s, but the line names %d devices", p.key, p.value, g.count)
+		}
+		g.count = count
+	}
+	if len(g.files) > MaxDevices {
+		l.faultf(s["File"].at, "a node has at most %d devices of one kind", MaxDevices)
+	}
+	if p := s["Cores"]; p.given() {
+		if _, err := api.ParseIndexSet(p.value); err != nil {
+			l.faultf(p.at, "%s=%.60q: expected numbers and ranges, such as 0-7,16", p.key, p.value)
+		}
+	}
+	for _, flag := range s["Flags"].words() {
+		if !oneOf(flag, "CountOnly") {
+			l.noteWord(s["Flags"], flag, unsupported)
+		}
+	}
+	if ok = slices.Contains(l.config.GRESTypes, g.name); !ok && !sharesGPU(g.name) {
+		l.notef(name.at, "%.60s is not in GresTypes, so the line is ignored", g.name)
+	}
+	return g, ok
+}
+
+func parseGRESCount(text string) (int64, error) {
+	count, err := slurmtext.ParseCount(text)
+	if err == nil && count > maxUnits {
+		return 0, fmt.Errorf("%s is more than %d", text, maxUnits)
+	}
+	return count, err
+}
+
+func sharesGPU(name string) bool { return name == "mps" || name == "shard" }
