@@ -3,6 +3,7 @@ package jobopt
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -47,10 +48,7 @@ func (o *Options) environment(caller Caller) (entries []api.Bytes, login bool, e
 		exportListed(&job, o.export, source, caller)
 		job.put("SLURM_EXPORT_ENV=" + o.export)
 	}
-	for _, entry := range o.echoes() {
-		job.put(entry)
-	}
-	return job.entries, o.spec.Batch.LoginEnvironment || (!everything && !strings.EqualFold(o.export, "NIL")), nil
+	return o.echo(job.entries), o.spec.Batch.LoginEnvironment || (!everything && !strings.EqualFold(o.export, "NIL")), nil
 }
 
 // exportListed applies the items of --export from left to right, so that ALL overrides those before it.
@@ -87,20 +85,21 @@ func splitQuoted(list string) []string {
 	return append(items, list[start:])
 }
 
-// echoes returns the variables that repeat options which the job's spec does not
-// keep as they were given. The node sets all the others.
-func (o *Options) echoes() []string {
-	var entries []string
-	echo := func(name, value string) {
-		if value != "" {
-			entries = append(entries, name+"="+value)
+// echo sets the variables that repeat options which the job's spec does not keep
+// as they were given, in place of any inherited from another job. The node sets all the others.
+func (o *Options) echo(entries []api.Bytes) []api.Bytes {
+	for _, variable := range []struct{ name, value string }{
+		{"SLURM_DISTRIBUTION=", o.distribution},
+		{"SLURM_GPUS_PER_SOCKET=", o.given["gpus-per-socket"].value},
+		{"SLURM_HINT=", string(o.effectiveHint())},
+		{"SLURM_JOB_DEPENDENCY=", o.dependency},
+		{"SLURM_NTASKS_PER_GPU=", o.given["ntasks-per-gpu"].value},
+	} {
+		entries = slices.DeleteFunc(entries, func(entry api.Bytes) bool { return strings.HasPrefix(string(entry), variable.name) })
+		if variable.value != "" {
+			entries = append(entries, api.Bytes(variable.name+variable.value))
 		}
 	}
-	echo("SLURM_DISTRIBUTION", o.distribution)
-	echo("SLURM_GPUS_PER_SOCKET", o.given["gpus-per-socket"].value)
-	echo("SLURM_HINT", string(o.effectiveHint()))
-	echo("SLURM_JOB_DEPENDENCY", o.dependency)
-	echo("SLURM_NTASKS_PER_GPU", o.given["ntasks-per-gpu"].value)
 	return entries
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
 	"github.com/sluice-hpc/sluice/cli/internal/getopt"
@@ -50,23 +51,28 @@ func (s *sbatch) exitFor(err error) *command.Exit {
 	}
 }
 
-// refusal words the controller's answer as Slurm's sbatch does. Any other error is returned as it is.
-func (s *sbatch) refusal(err error) error {
+// refusal words the controller's answer to a spec as Slurm's sbatch does. Any other error is returned as it is.
+func (s *sbatch) refusal(err error, spec *api.JobSpec) error {
 	refusal, ok := errors.AsType[*api.Error](err)
 	if !ok {
 		return err
 	}
-	switch {
-	case refusal.Code == api.ErrPartition:
-		s.env.Errorf("invalid partition specified: %s", refusal.Subject)
-	case refusal.Code == api.ErrUnsatisfiable && refusal.Subject == string(api.ResourceMemory):
+	text, whole := command.Explain(err), comparedWhole(refusal.Code)
+	switch code, subject := refusal.Code, refusal.Subject; {
+	case code == api.ErrPartition:
+		s.env.Errorf("invalid partition specified: %s", subject)
+	case code == api.ErrUnsatisfiable && subject == string(api.ResourceMemory):
 		s.env.Errorf("Memory specification can not be satisfied")
-	case refusal.Code == api.ErrUnsatisfiable && refusal.Subject == string(api.ResourceCPU):
+	case code == api.ErrUnsatisfiable && subject == string(api.ResourceCPU):
 		s.env.Errorf("CPU count per node can not be satisfied")
+	case code == api.ErrGRES && subject == "": // The resource exists, and the options disagree about it.
+		s.env.Errorf("%s", refusal.Message)
+	case code == api.ErrDenied && subject == "" && spec.Nice < 0:
+		text, whole = "Invalid --nice value", true
+	case code == api.ErrTimeLimit && spec.TimeMin > spec.TimeLimit:
+		text, whole = "Invalid time-min specification (exceeds job's time or other limits)", true
 	}
-	text := command.Explain(err)
-	if text != refusal.Message && refusal.Code != api.ErrUnavailable && refusal.Code != api.ErrInterrupted &&
-		(s.verbose || !comparedWhole(refusal.Code)) {
+	if (s.verbose || !whole) && !strings.Contains(text, refusal.Message) {
 		text += ": " + refusal.Message
 	}
 	lead := "sbatch: error: Batch job submission failed: "

@@ -77,7 +77,7 @@ func (s *sbatch) run(ctx context.Context, args []string) error {
 	}
 	submission, warnings, err := s.options.Submission(caller)
 	if err != nil {
-		return s.refusal(err)
+		return s.refusal(err, &submission.Spec)
 	}
 	for _, warning := range warnings {
 		s.warn(warning)
@@ -194,7 +194,7 @@ func (s *sbatch) send(ctx context.Context, submission api.Submission) error {
 	if s.options.TestOnly {
 		estimate, err := c.Estimate(ctx, submission)
 		if err != nil {
-			return s.refusal(err)
+			return s.refusal(err, &submission.Spec)
 		}
 		fmt.Fprintf(s.env.Stderr, "sbatch: Job %v to start at %s using %d processors on nodes %s in partition %s\n",
 			estimate.Job, slurmtext.FormatTime(estimate.Start), estimate.CPUs, estimate.Nodes, estimate.Partition)
@@ -202,7 +202,7 @@ func (s *sbatch) send(ctx context.Context, submission api.Submission) error {
 	}
 	submitted, err := c.Submit(ctx, submission)
 	if err != nil {
-		return s.refusal(err)
+		return s.refusal(err, &submission.Spec)
 	}
 	s.announce(submitted)
 	if s.options.Wait {

@@ -139,8 +139,9 @@ func (s *scancel) confirmer() func(*api.Job) bool {
 			if s.env.Stdout.Flush() != nil || !answers.Scan() {
 				return false
 			}
-			if answer := strings.ToLower(strings.TrimSpace(answers.Text())); answer != "" && strings.Contains("yn", answer[:1]) {
-				return answer[0] == 'y'
+			answer := strings.ToLower(strings.TrimSpace(answers.Text()))
+			if yes := strings.HasPrefix(answer, "y"); yes || strings.HasPrefix(answer, "n") {
+				return yes
 			}
 		}
 	}

@@ -71,10 +71,10 @@ func asStrings(list []api.Bytes) []string {
 }
 
 func jobFields() []field[jobEdit] {
-	bytes := func(name string, wins int, place func(*jobEdit) **api.Bytes) field[jobEdit] {
-		return parsed(name, wins, text[api.Bytes], place)
+	bytes := func(name string, place func(*jobEdit) **api.Bytes) field[jobEdit] {
+		return parsed(name, 0, text[api.Bytes], place)
 	}
-	name := bytes("JobName", 0, func(e *jobEdit) **api.Bytes { return &e.Name })
+	name := bytes("JobName", func(e *jobEdit) **api.Bytes { return &e.Name })
 	start := parsed("StartTime", 2, parseMoment, func(e *jobEdit) **time.Time { return &e.Begin })
 	return slices.Concat([]field[jobEdit]{
 		custom("JobId", 3, func(e *jobEdit, s setting) error {
@@ -85,13 +85,13 @@ func jobFields() []field[jobEdit] {
 		name, name.alias("Name", 2),
 		start, start.alias("EligibleTime", 0),
 		parsed("Account", 1, text[string], func(e *jobEdit) **string { return &e.Account }),
-		bytes("AdminComment", 0, func(e *jobEdit) **api.Bytes { return &e.AdminComment }),
+		bytes("AdminComment", func(e *jobEdit) **api.Bytes { return &e.AdminComment }),
 		parsed("ArrayTaskThrottle", 0, number[int](math.MaxInt32), func(e *jobEdit) **int { return &e.ArrayLimit }),
-		bytes("Comment", 0, func(e *jobEdit) **api.Bytes { return &e.Comment }),
+		bytes("Comment", func(e *jobEdit) **api.Bytes { return &e.Comment }),
 		custom("Dependency", 1, setDependency),
 		parsed("EndTime", 0, parseMoment, func(e *jobEdit) **time.Time { return &e.End }),
 		parsed("MailType", 0, parseMailEvents, func(e *jobEdit) **[]api.MailType { return &e.MailEvents }),
-		bytes("MailUser", 0, func(e *jobEdit) **api.Bytes { return &e.MailUser }),
+		bytes("MailUser", func(e *jobEdit) **api.Bytes { return &e.MailUser }),
 		custom("Nice", 0, func(e *jobEdit, s setting) error {
 			nice, err := jobopt.ParseNice(s.value)
 			e.Nice = &nice
@@ -101,12 +101,12 @@ func jobFields() []field[jobEdit] {
 		parsed("Priority", 0, jobopt.ParsePriority, func(e *jobEdit) **uint32 { return &e.Priority }),
 		parsed("QOS", 0, text[string], func(e *jobEdit) **string { return &e.QOS }),
 		parsed("Requeue", 0, yesNo, func(e *jobEdit) **bool { return &e.Requeue }),
-		bytes("StdErr", 0, func(e *jobEdit) **api.Bytes { return &e.Stderr }),
-		bytes("StdIn", 0, func(e *jobEdit) **api.Bytes { return &e.Stdin }),
-		bytes("StdOut", 0, func(e *jobEdit) **api.Bytes { return &e.Stdout }),
+		bytes("StdErr", func(e *jobEdit) **api.Bytes { return &e.Stderr }),
+		bytes("StdIn", func(e *jobEdit) **api.Bytes { return &e.Stdin }),
+		bytes("StdOut", func(e *jobEdit) **api.Bytes { return &e.Stdout }),
 		custom("TimeLimit", 0, setTimeLimit, add, subtract),
 		parsed("TimeMin", 0, slurmtext.ParseMinutes, func(e *jobEdit) **api.Minutes { return &e.TimeMin }),
-		bytes("WCKey", 0, func(e *jobEdit) **api.Bytes { return &e.WCKey }),
+		bytes("WCKey", func(e *jobEdit) **api.Bytes { return &e.WCKey }),
 		parsed("WorkDir", 0, parseDir, func(e *jobEdit) **api.Bytes { return &e.WorkDir }),
 	},
 		shapeFields(),

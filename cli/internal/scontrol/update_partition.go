@@ -69,7 +69,9 @@ func (e *partitionEdit) resolve(ctx context.Context, c *client.Client) error {
 
 func partitionFields() []field[partitionEdit] {
 	type edit = partitionEdit
-	toggle := func(name string, wins int, place func(*edit) **bool) field[edit] { return parsed(name, wins, yesNo, place) }
+	toggle := func(name string, place func(*edit) **bool) field[edit] {
+		return parsed(name, 0, yesNo, place)
+	}
 	rate := func(name string, per api.Per, place func(*edit) **api.MemoryRate) field[edit] {
 		return parsed(name, 0, func(value string) (api.MemoryRate, error) { return parseRate(value, per) }, place)
 	}
@@ -87,11 +89,11 @@ func partitionFields() []field[partitionEdit] {
 		names("AllowQOS", func(e *edit) **[]string { return &e.AllowQOS }, func(p *api.Partition) *[]string { return &p.AllowQOS }),
 		names("DenyAccounts", func(e *edit) **[]string { return &e.DenyAccounts }, func(p *api.Partition) *[]string { return &p.DenyAccounts }),
 		names("DenyQOS", func(e *edit) **[]string { return &e.DenyQOS }, func(p *api.Partition) *[]string { return &p.DenyQOS }),
-		toggle("Default", 0, func(e *edit) **bool { return &e.Default }),
-		toggle("DisableRootJobs", 0, func(e *edit) **bool { return &e.DisableRootJobs }),
-		toggle("Hidden", 0, func(e *edit) **bool { return &e.Hidden }),
-		toggle("LLN", 0, func(e *edit) **bool { return &e.LeastLoaded }),
-		toggle("RootOnly", 0, func(e *edit) **bool { return &e.RootOnly }),
+		toggle("Default", func(e *edit) **bool { return &e.Default }),
+		toggle("DisableRootJobs", func(e *edit) **bool { return &e.DisableRootJobs }),
+		toggle("Hidden", func(e *edit) **bool { return &e.Hidden }),
+		toggle("LLN", func(e *edit) **bool { return &e.LeastLoaded }),
+		toggle("RootOnly", func(e *edit) **bool { return &e.RootOnly }),
 		parsed("DefaultTime", 0, parseDefaultTime, func(e *edit) **api.Minutes { return &e.DefaultTime }),
 		parsed("MaxTime", 0, jobopt.ParseTimeLimit, func(e *edit) **api.Minutes { return &e.MaxTime }),
 		parsed("OverTimeLimit", 0, slurmtext.ParseMinutes, func(e *edit) **api.Minutes { return &e.OverTime }),
