@@ -47,7 +47,8 @@ func readMoment(text string, now time.Time, past bool) (time.Time, bool) {
 		return time.Unix(now.Unix()+seconds, 0).In(now.Location()), ok
 	}
 	var m moment
-	for ok := true; text != ""; {
+	for text != "" {
+		var ok bool
 		if text, ok = m.read(text, now); !ok {
 			return time.Time{}, false
 		}
@@ -98,7 +99,7 @@ func (m *moment) read(text string, now time.Time) (rest string, ok bool) {
 	digits, after := cutDigits(text)
 	switch {
 	case digits == "":
-		return text[1:], strings.Contains(" \t-t", text[:1])
+		return text[1:], strings.ContainsAny(text[:1], " \t-t")
 	case strings.HasPrefix(after, ":"):
 		return m.readClock(text)
 	default:

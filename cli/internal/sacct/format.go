@@ -53,12 +53,12 @@ func (s *settings) columns() ([]column, error) {
 	var columns []column
 	for _, item := range listing.Split[string](cmp.Or(format, os.Getenv("SACCT_FORMAT"), defaultFormat)) {
 		name, width, _ := strings.Cut(strings.ToLower(strings.TrimSpace(item)), "%")
-		switch {
-		case name == "allocgres":
+		switch name {
+		case "allocgres":
 			return nil, fatal("AllocGRES has been removed, please use AllocTRES")
-		case name == "reqgres":
+		case "reqgres":
 			return nil, fatal("ReqGRES has been removed, please use ReqTRES")
-		case name != "" && strings.HasPrefix("all", name):
+		case "a", "al", "all":
 			item = ""
 			for _, c := range available {
 				item += c.Name + "%" + width + ","

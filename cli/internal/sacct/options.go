@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-hpc/sluice/cli/internal/getopt"
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
 	"github.com/sluice-hpc/sluice/cli/internal/table"
+	"github.com/sluice-hpc/sluice/cli/internal/target"
 	"github.com/sluice-hpc/sluice/internal/slurmtext"
 	"github.com/sluice-hpc/sluice/pkg/api"
 	"github.com/sluice-hpc/sluice/pkg/hostlist"
@@ -70,9 +71,9 @@ func fatal(format string, args ...any) error {
 }
 
 // list declares an option that adds to a list.
-func list[T ~string](short rune, long, help string, target func(*settings) *[]T) getopt.Option[settings] {
+func list[T ~string](short rune, long, help string, into func(*settings) *[]T) getopt.Option[settings] {
 	return listing.Value(short, long, "LIST", help, func(s *settings, v string) {
-		*target(s) = append(*target(s), listing.Split[T](v)...)
+		*into(s) = append(*into(s), listing.Split[T](v)...)
 	})
 }
 
@@ -170,13 +171,7 @@ func setLimit(into *api.Minutes, option, text string) (err error) {
 }
 
 func (s *settings) addJobs(text string) error {
-	// Commas inside brackets belong to one reference, as in "7_[1,3]".
-	depth := 0
-	separator := func(r rune) bool {
-		depth += strings.Count(string(r), "[") - strings.Count(string(r), "]")
-		return r == ',' && depth == 0
-	}
-	for word := range strings.FieldsFuncSeq(text, separator) {
+	for _, word := range target.SplitJobs(text) {
 		ref, err := describe.ParseStepRef(word)
 		if err != nil {
 			return fatal("Bad job/step specified: %s", word)

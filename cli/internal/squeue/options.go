@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/sluice-hpc/sluice/cli/internal/describe"
 	"github.com/sluice-hpc/sluice/cli/internal/getopt"
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
+	"github.com/sluice-hpc/sluice/cli/internal/target"
 	"github.com/sluice-hpc/sluice/internal/slurmtext"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -56,7 +58,7 @@ func parse(env *command.Env, args []string) (*settings, error) {
 		if i >= len(s.detached) {
 			return nil, listing.Errorf("Unrecognized option: %s", word)
 		}
-		*s.detached[i] = append(listing.Split[string](word), *s.detached[i]...)
+		*s.detached[i] = append(splitJobs(word), *s.detached[i]...)
 	}
 	if err := s.readRefs(); err != nil {
 		return nil, err
@@ -148,8 +150,13 @@ func (s *settings) setList(list *[]string, value string) {
 	if value == "" {
 		s.detached = append(s.detached, list)
 	} else {
-		*list = listing.Split[string](value)
+		*list = splitJobs(value)
 	}
+}
+
+// splitJobs returns the items of a list of jobs, without the empty ones. It is never nil.
+func splitJobs(list string) []string {
+	return slices.DeleteFunc(target.SplitJobs(list), func(word string) bool { return word == "" })
 }
 
 func setSeconds(into **int64, option, value string) error {

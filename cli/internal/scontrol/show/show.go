@@ -37,6 +37,7 @@ func entities() []entity {
 	return []entity{
 		{names: []string{"aliases"}, shortest: 1, show: (*view).aliases},
 		{names: []string{"config"}, shortest: 1, show: (*view).config},
+		{names: []string{"completing"}, shortest: 4, show: (*view).completing},
 		{names: []string{"hostnames"}, shortest: 5, offline: true, show: (*view).hostNames},
 		{names: []string{"hostlist"}, shortest: 5, offline: true, show: (*view).hostList},
 		{names: []string{"hostlistsorted"}, shortest: 9, offline: true, show: (*view).sortedHostList},

@@ -1,0 +1,81 @@
+package listingtest
+
+import (
+	"time"
+
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Nodes returns four nodes: one partly used, one drained, one idle and larger, and one down and silent.
+func Nodes() api.NodeList {
+	node := func(name string, partitions ...string) api.Node {
+		return api.Node{
+			NodeSpec:   api.NodeSpec{Name: name, CPUs: 8, Boards: 1, Sockets: 2, CoresPerSocket: 4, ThreadsPerCore: 1, MemoryMiB: 16000, Weight: 1},
+			Partitions: partitions, Registered: true, Responding: true,
+		}
+	}
+	n1, n2, n3, n10 := node("n1", "batch", "debug"), node("n2", "batch", "debug"), node("n3", "batch", "secret"), node("n10", "batch")
+	n1.GRES = []api.Resource{{Name: api.ResourceGPU, Type: "a100", Amount: 2 * api.One, Devices: api.IndexRange(0, 1)}}
+	n1.Features, n1.Jobs, n1.Allocated = []string{"intel", "ib"}, 1, grant()
+	n1.Host = api.Host{Arch: "x86_64", OS: "Linux 7", Version: "1.0", Booted: At(-9), DaemonStarted: At(-5)}
+	n1.Load = &api.Load{CPU: 0.5, FreeMemoryMiB: 900}
+	n2.Drain, n2.Note = true, api.Note{Text: "bad disk", By: api.Identity{User: "root"}, At: At(3)}
+	n3.CPUs, n3.ThreadsPerCore, n3.Hostname = 16, 2, "third"
+	n10.Down, n10.Responding, n10.Note = true, false, api.Note{Text: "Not responding", By: api.Identity{User: "root"}, At: At(4)}
+	return api.NodeList{Nodes: []api.Node{n1, n2, n3, n10}, Partitions: []api.Partition{
+		{Name: "debug", Nodes: "n[1-2]", State: api.PartitionInactive, MaxTime: 30, MaxNodes: 1, DenyAccounts: []string{"chem"}},
+		{Name: "batch", Nodes: "n[1-3,10]", State: api.PartitionUp, Default: true, MaxTime: api.Unlimited, DefaultTime: 60},
+		{Name: "secret", Nodes: "n3", State: api.PartitionUp, Hidden: true, MaxTime: api.Unlimited},
+	}}
+}
+
+func grant() []api.Resource {
+	return []api.Resource{
+		{Name: api.ResourceCPU, Amount: 2 * api.One, Devices: api.IndexRange(0, 1)},
+		{Name: api.ResourceMemory, Amount: 2048 * api.One},
+		{Name: api.ResourceGPU, Type: "a100", Amount: api.One, Devices: api.Indices(1)},
+	}
+}
+
+// Jobs returns, by id: 1 killed by a signal, 2 cancelled while it ran, 3 running,
+// 4 held and 5 the folded rest of an array whose task 1, with id 6, lost its node.
+func Jobs() []api.Job {
+	job := func(id api.JobID, name api.Bytes, state api.JobState) api.Job {
+		j := api.Job{ID: id, State: state, Priority: 10, Tasks: 1, Submitted: At(int64(id)), Eligible: At(int64(id))}
+		j.Owner = api.Identity{User: "ann", UID: 1000, Group: "staff", GID: 50}
+		j.Spec = api.JobSpec{Name: name, Partitions: []string{"batch"}, Account: "physics", QOS: "normal", TimeLimit: 60, Requeue: new(true)}
+		j.Spec.Batch.WorkDir = "/w"
+		j.Spec.Components = []api.Component{{Requests: []api.Request{
+			{Name: api.ResourceGPU, Type: "a100", Amount: api.One, Per: api.PerNode},
+			{Name: api.ResourceMemory, Amount: 2048 * api.One, Per: api.PerNode},
+			{Name: api.ResourceCPU, Amount: 2 * api.One, Per: api.PerTask},
+		}}}
+		j.Requested = api.TRES{api.ResourceNode: api.One, api.ResourceBilling: 2 * api.One, "gres/untracked": api.One}
+		for _, r := range grant() {
+			j.Requested.Add(r.Name, r.Type, r.Amount)
+		}
+		return j
+	}
+	run := func(j api.Job, end time.Time, step api.JobState, exit api.ExitStatus) api.Job {
+		j.Started, j.Ended, j.Exit, j.Allocated = At(10), end, exit, j.Requested
+		j.Partition, j.Nodes, j.Replicas = "batch", "n1", []api.Replica{{Node: "n1", Tasks: 1, Resources: grant()}}
+		j.Steps = []api.Step{{ID: api.BatchStep, Name: "batch", State: step, Started: j.Started, Ended: end, Nodes: "n1", Tasks: 1, Allocated: j.Allocated, Exit: exit}}
+		return j
+	}
+	killed := run(job(1, "killed", api.JobFailed), At(75), api.JobCancelled, api.ExitStatus{Signal: 9})
+	killed.Reason.Code = api.ReasonRaisedSignal
+	killed.Steps[0].Usage = api.Usage{UserCPU: 2 * time.Second, SystemCPU: 129 * time.Millisecond, MaxRSSBytes: 55172 << 10}
+	cancelled := run(job(2, "cancelled", api.JobCancelled), At(20), api.JobCancelled, api.ExitStatus{Signal: 15})
+	cancelled.Stop = &api.Stop{Cause: api.StopCancelled, By: &cancelled.Owner}
+	running := run(job(3, "running", api.JobRunning), time.Time{}, api.JobRunning, api.ExitStatus{})
+	running.Owner.User = "bob"
+	held := job(4, "held", api.JobPending)
+	held.Priority, held.Eligible, held.Reason.Code = 0, time.Time{}, api.ReasonHeldByUser
+	held.Spec.Partitions, held.Spec.TimeLimit = []string{"debug", "batch"}, 0
+	folded := job(5, "array", api.JobPending)
+	folded.Array = &api.Array{Job: 5, Tasks: api.Indices(2, 3, 7), Folded: true, Limit: 1}
+	folded.Reason = api.Reason{Code: api.ReasonNodesUnavailable, Nodes: "n10"}
+	lost := run(job(6, "array", api.JobNodeFail), At(30), api.JobCancelled, api.ExitStatus{})
+	lost.Array, lost.Stop = &api.Array{Job: 5, Tasks: api.Indices(1), Limit: 1}, &api.Stop{Cause: api.StopNodeFailure, Node: "n1"}
+	return []api.Job{killed, cancelled, running, held, folded, lost}
+}
