@@ -59,7 +59,7 @@ func parse(env *command.Env, args []string, now time.Time) (*settings, error) {
 	case s.script && len(s.refs) == 0:
 		return nil, fatal("When requesting job scripts you must also request specific jobs with the '-j' option.")
 	case s.environment && len(s.refs) == 0:
-		return nil, fatal("When requesting the job environment you must also request specific jobs with the '-j' option.")
+		return nil, fatal("When requesting job environment you must also request specific jobs with the '-j' option.")
 	}
 	s.filter.Jobs = s.refs.Jobs()
 	s.filter.Mine = !s.allUsers && len(s.filter.Users) == 0 && len(s.refs) == 0 && os.Getuid() != 0
