@@ -15,9 +15,6 @@ import (
 	"github.com/sluice-hpc/sluice/pkg/hostlist"
 )
 
-// launchFailure is the signal that Slurm reports for a script that could not be started.
-const launchFailure api.Signal = 53
-
 // Job is a job in a report.
 type Job struct {
 	*api.Job
@@ -136,18 +133,12 @@ func (j Job) FailedNode() string {
 }
 
 // Status returns the exit status that squeue and scontrol show: the script's,
-// or Slurm's stand-in where the script left none.
+// or Slurm's stand-in if it was lost with its node.
 func (j Job) Status() api.ExitStatus {
-	switch {
-	case j.Exit != api.ExitStatus{} || !j.State.Ended():
-		return j.Exit
-	case j.Stopped(api.StopNodeFailure):
+	if j.Exit == (api.ExitStatus{}) && j.State.Ended() && j.Stopped(api.StopNodeFailure) {
 		return api.ExitStatus{Signal: 1}
-	case j.Stopped(api.StopLaunchFailed):
-		return api.ExitStatus{Signal: launchFailure}
-	default:
-		return j.Exit
 	}
+	return j.Exit
 }
 
 // Exit writes an exit status as "CODE:SIGNAL".

@@ -1,6 +1,7 @@
 package listingtest
 
 import (
+	"maps"
 	"time"
 
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -59,7 +60,8 @@ func Jobs() []api.Job {
 	run := func(j api.Job, end time.Time, step api.JobState, exit api.ExitStatus) api.Job {
 		j.Started, j.Ended, j.Exit, j.Allocated = At(10), end, exit, j.Requested
 		j.Partition, j.Nodes, j.Replicas = "batch", "n1", []api.Replica{{Node: "n1", Tasks: 1, Resources: grant()}}
-		j.Steps = []api.Step{{ID: api.BatchStep, Name: "batch", State: step, Started: j.Started, Ended: end, Nodes: "n1", Tasks: 1, Allocated: j.Allocated, Exit: exit}}
+		j.Steps = []api.Step{{ID: api.BatchStep, Name: "batch", State: step, Started: j.Started, Ended: end, Nodes: "n1", Tasks: 1, Allocated: maps.Clone(j.Allocated), Exit: exit}}
+		delete(j.Steps[0].Allocated, api.ResourceBilling)
 		return j
 	}
 	killed := run(job(1, "killed", api.JobFailed), At(75), api.JobCancelled, api.ExitStatus{Signal: 9})

@@ -2,7 +2,6 @@ package sacct
 
 import (
 	"cmp"
-	"maps"
 	"strconv"
 	"time"
 
@@ -36,11 +35,7 @@ func (r *report) jobRow(job describe.Job) *row {
 }
 
 func (r *report) stepRow(job describe.Job, step *api.Step) *row {
-	line := &row{job: job, step: step, start: step.Started, end: step.Ended, state: step.State, allocated: maps.Clone(step.Allocated), usage: step.Usage}
-	delete(line.allocated, api.ResourceBilling) // Only a job is billed.
-	if step.State == api.JobCompleting {
-		line.state = api.JobRunning
-	}
+	line := &row{job: job, step: step, start: step.Started, end: step.Ended, state: step.State, allocated: step.Allocated, usage: step.Usage}
 	return r.truncated(line)
 }
 
@@ -127,14 +122,14 @@ func (r *row) exitCode() string {
 	switch {
 	case r.step != nil && lost && r.step.Exit == api.ExitStatus{}:
 		return ""
-	case r.step != nil && (r.step.Exit != api.ExitStatus{} || !r.job.Stopped(api.StopLaunchFailed)):
+	case r.step != nil:
 		return describe.Exit(r.step.Exit)
 	case !r.state.Ended():
 		return "0:0"
 	case lost:
 		return "1:0"
 	case r.job.Stop == nil || r.job.Stopped(api.StopLaunchFailed):
-		return describe.Exit(r.job.Status())
+		return describe.Exit(r.job.Exit)
 	default:
 		return "0:0"
 	}

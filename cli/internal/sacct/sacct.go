@@ -104,8 +104,7 @@ func (r *report) jobs(ctx context.Context, steps bool) iter.Seq2[describe.Job, e
 		if len(r.clusters) > 0 && !slices.ContainsFunc(r.clusters, local) {
 			return
 		}
-		query := api.HistoryQuery{JobFilter: r.filter, AllAttempts: r.duplicates, Steps: steps}
-		r.span.restrict(&query)
+		query := api.HistoryQuery{JobFilter: r.filter, From: r.span.from, To: r.span.to, AllAttempts: r.duplicates, Steps: steps}
 		for record, err := range r.client.History(ctx, query) {
 			if err != nil {
 				yield(describe.Job{}, err)

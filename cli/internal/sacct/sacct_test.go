@@ -21,13 +21,12 @@ func TestReport(t *testing.T) {
 			"------------ ---------- ---------- ---------- ---------- ---------- -------- \n" +
 			"2             cancelled      batch    physics          2 CANCELLED+      0:0 \n" +
 			"2.batch           batch               physics          2  CANCELLED     0:15 \n"},
-		{Line: "-nPb -o JobIdRaw,end", Want: `1|1000000075|1|FAILED|0:9
+		{Line: "-nPb -S 1970-01-01 -o JobIdRaw,end", Want: `1|1000000075|1|FAILED|0:9
 1.batch|1000000075|1.batch|CANCELLED|0:9
 2|1000000020|2|CANCELLED by 1000|0:0
 2.batch|1000000020|2.batch|CANCELLED|0:15
 3|Unknown|3|RUNNING|0:0
 3.batch|Unknown|3.batch|RUNNING|0:0
-4|Unknown|4|PENDING|0:0
 5|Unknown|5_[2-3,7%1]|PENDING|0:0
 6|1000000030|5_1|NODE_FAIL|1:0
 6.batch|1000000030|5_1.batch|CANCELLED|
@@ -39,7 +38,7 @@ func TestReport(t *testing.T) {
 		{Line: "-nP -j 4 -o nodelist,nnodes,ncpus,reqcpus,timelimit,eligible,start,reason,partition", Want: "None assigned|1|0|2|Partition_Limit|Unknown|Unknown|JobHeldUser|debug,batch\n"},
 		{Line: "-nP -j 5_1.batch -j 3 -o jobid", Want: "3\n3.batch\n5_1.batch\n"},
 		{Line: "-nP -j 5 --array -o jobid", Want: "5_2\n5_3\n5_7\n5_1\n5_1.batch\n"},
-		{Line: "-nP -j 2 -S uts1000000021 -o jobid"},
+		{Line: "-nP -j 4 -s PD -o jobid"},
 		{Line: "-nP -j 4 -S uts1000000021 -o jobid", Want: "4\n"},
 		{Line: "-nPT -j 1 -S uts1000000020 -E uts1000000050 -o start,end,elapsedraw,state", Want: "1000000020|1000000050|30|RUNNING\n1000000020|1000000050|30|RUNNING\n"},
 		{Line: "-p --delimiter=; -j 4", Env: "SACCT_FORMAT=job,cluster", Want: "JobID;Cluster;\n4;conf;\n"},
@@ -55,7 +54,7 @@ func TestCompletingJobsAreRunning(t *testing.T) {
 	job := listingtest.Jobs()[1]
 	job.State = api.JobCompleting
 	listingtest.Check(t, "sacct", Run, cannedtest.Replies{"GET /history": listingtest.JSON(t, api.HistoryPage{Jobs: []api.Job{job}})},
-		listingtest.Case{Line: "-nP -o state,end", Want: "RUNNING|Unknown\nCANCELLED|1000000020\n"})
+		listingtest.Case{Line: "-nP -j 2 -o state,end", Want: "RUNNING|Unknown\nCANCELLED|1000000020\n"})
 }
 
 func TestSubmissions(t *testing.T) {
@@ -104,16 +103,14 @@ func TestDefaultWindowAndUser(t *testing.T) {
 		{"-s R -S 10:00", "2026 10:00:00", "2026 10:00:00.9", true},
 		{"-j 7 -s CD", epoch, next, false},
 		{"-j 7 -s CD -S 10:00", "2026 10:00:00", "2026 10:00:00.9", false},
-		{"-j 7 -S 10:00", open, open, false},
+		{"-j 7", epoch, open, false},
 	} {
 		s, err := parse(&command.Env{}, strings.Fields(c.line), now)
 		if err != nil {
 			t.Fatal(err)
 		}
 		w, err := s.window()
-		var q api.HistoryQuery
-		w.restrict(&q)
-		got := fmt.Sprintln(q.From.Format("2006 15:04:05.9"), q.To.Format("2006 15:04:05.9"), s.filter.Mine, err)
+		got := fmt.Sprintln(w.from.Format("2006 15:04:05.9"), w.to.Format("2006 15:04:05.9"), s.filter.Mine, err)
 		if want := fmt.Sprintln(c.from, c.to, c.mine && os.Getuid() != 0, nil); got != want {
 			t.Errorf("%q gives %swant %s", c.line, got, want)
 		}
@@ -128,7 +125,7 @@ func TestAbbreviationsAndAll(t *testing.T) {
 		t.Errorf("got %s", result.Stdout)
 	}
 	names := strings.Fields(cannedtest.Run(t, "sacct", Run, nil, nil, "-e").Stdout)
-	all := cannedtest.Run(t, "sacct", Run, replies, nil, "-P", "-o", "ALL").Stdout
+	all := cannedtest.Run(t, "sacct", Run, replies, nil, "-P", "-j", "1,2,3,4,5", "-o", "ALL").Stdout
 	if len(names) != 123 || !strings.HasPrefix(all, strings.Join(names, "|")+"\n") || strings.Count(all, "|") != 122*11 {
 		t.Errorf("%d fields are listed, and ALL gives\n%s", len(names), all)
 	}

@@ -13,8 +13,7 @@ import (
 type window struct {
 	from, to time.Time
 	// bySubmission is for jobs named without a state: they count from when they
-	// were submitted, whether or not they were ever eligible. The controller
-	// selects by eligibility, so such a window is applied here.
+	// were submitted. Any other counts from when it became eligible.
 	bySubmission bool
 }
 
@@ -49,15 +48,11 @@ func (s *settings) window() (window, error) {
 	return w, nil
 }
 
-// restrict has the controller apply the window, if it can.
-func (w window) restrict(q *api.HistoryQuery) {
-	if !w.bySubmission {
-		q.From, q.To = w.from, w.to
-	}
+// keeps narrows the controller's choice, which goes by submission alone.
+func (w window) keeps(j *api.Job) bool {
+	since := cmp.Or(j.Eligible, j.Started)
+	return w.bySubmission || (!since.IsZero() && w.overlaps(since, j.Ended))
 }
-
-// keeps reports whether a job that the controller sent lies in the window.
-func (w window) keeps(j *api.Job) bool { return !w.bySubmission || w.overlaps(j.Submitted, j.Ended) }
 
 // overlaps reports whether a span, which may still be open, meets the window.
 func (w window) overlaps(start, end time.Time) bool {

@@ -84,7 +84,7 @@ func TestNodesPartitionsAndSteps(t *testing.T) {
 		{Line: "part secret", Want: "Partition secret not found\n[exit 1]"},
 		{Line: "aliases third", Want: "n3\n"},
 		{Line: "steps", Want: "StepId=3.batch UserId=1000 StartTime=1000000010 TimeLimit=UNLIMITED State=RUNNING Partition=batch NodeList=n1 " +
-			"Nodes=1 CPUs=2 Tasks=1 Name=batch Network=(null) TRES=cpu=2,mem=2G,node=1,billing=2,gres/gpu=1,gres/gpu:a100=1 " +
+			"Nodes=1 CPUs=2 Tasks=1 Name=batch Network=(null) TRES=cpu=2,mem=2G,node=1,gres/gpu=1,gres/gpu:a100=1 " +
 			"ResvPorts=(null) CPUFreqReq=Default SrunHost:Pid=(null):0\n"},
 	})
 }
