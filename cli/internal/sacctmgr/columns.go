@@ -1,0 +1,128 @@
+package sacctmgr
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/cli/internal/table"
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// A row is one line of any report. A column is empty where the row lacks its subject.
+type row struct {
+	account     api.Account
+	user        *api.User
+	association *api.Association
+	policy      api.Policy // The association's, with or without what it inherits.
+	qos         *api.QOS
+
+	cluster, controller string
+	parent              string
+	indent              int
+	tres                api.ResourceName
+	tresID              int
+}
+
+// of makes a column's value from a part that a row may lack.
+func of[T any](part func(row) *T, value func(*T) string) func(row) string {
+	return func(r row) string {
+		if p := part(r); p != nil {
+			return value(p)
+		}
+		return ""
+	}
+}
+
+func ofUser(value func(*api.User) string) func(row) string {
+	return of(func(r row) *api.User { return r.user }, value)
+}
+
+func ofAssociation(value func(*api.Association) string) func(row) string {
+	return of(func(r row) *api.Association { return r.association }, value)
+}
+
+func ofQOS(value func(*api.QOS) string) func(row) string {
+	return of(func(r row) *api.QOS { return r.qos }, value)
+}
+
+// either joins the values of a column that means something in two kinds of row.
+func either(a, b func(row) string) func(row) string {
+	return func(r row) string { return cmp.Or(a(r), b(r)) }
+}
+
+// unset is a column of what cannot be set here, and is in a default format or often asked for.
+func unset(row) string { return "" }
+
+func formatUint(n *uint32) string { return strconv.FormatUint(uint64(*n), 10) }
+
+func columns(tree bool) []table.Column[row] {
+	accountWidth := 10
+	if tree {
+		accountWidth = -20
+	}
+	return append([]table.Column[row]{
+		{Name: "Account", Aliases: []string{"Acct"}, Shortest: 3, Width: accountWidth, Value: func(r row) string {
+			return strings.Repeat(" ", r.indent) + r.account.Name
+		}},
+		{Name: "AdminLevel", Title: "Admin", Shortest: 2, Width: 9, Value: ofUser(func(u *api.User) string { return formatLevel(u.Level) })},
+		{Name: "Clusters", Title: "Cluster", Shortest: 2, Width: 10, Value: func(r row) string { return r.cluster }},
+		{Name: "ControlHost", Shortest: 8, Width: 15, Value: func(r row) string { return r.controller }},
+		{Name: "ControlPort", Shortest: 8, Width: 12, Value: unset},
+		{Name: "DefaultAccount", Title: "Def Acct", Shortest: 8, Width: 10, Value: ofUser(func(u *api.User) string { return u.DefaultAccount })},
+		{Name: "DefaultQOS", Title: "Def QOS", Shortest: 8, Width: 9, Value: func(r row) string { return r.policy.DefaultQOS }},
+		{Name: "DefaultWCKey", Title: "Def WCKey", Shortest: 8, Width: 10, Value: unset},
+		{Name: "Description", Title: "Descr", Shortest: 3, Width: 20, Value: either(
+			ofQOS(func(q *api.QOS) string { return q.Description }), func(r row) string { return r.account.Description })},
+		{Name: "FairShare", Aliases: []string{"Share"}, Title: "Share", Shortest: 2, Width: 9, Overflow: table.Spill, Value: ofAssociation(formatShares)},
+		{Name: "Flags", Shortest: 2, Width: 20, Value: ofQOS(func(q *api.QOS) string { return strings.Join(q.Flags, ",") })},
+		{Name: "GraceTime", Shortest: 3, Width: 10, Overflow: table.Spill, Value: ofQOS(func(q *api.QOS) string { return slurmtext.FormatSeconds(q.GraceSeconds) })},
+		{Name: "ID", Shortest: 2, Width: 6, Overflow: table.Spill, Value: func(r row) string { return strconv.Itoa(r.tresID) }},
+		{Name: "LimitFactor", Shortest: 6, Width: 11, Value: unset},
+		{Name: "Name", Shortest: 2, Width: 10, Value: either(ofQOS(func(q *api.QOS) string { return q.Name }), func(r row) string {
+			_, name, _ := strings.Cut(string(r.tres), "/")
+			return name
+		})},
+		{Name: "Organization", Title: "Org", Shortest: 1, Width: 20, Value: func(r row) string { return r.account.Organization }},
+		{Name: "ParentName", Shortest: 7, Width: 10, Value: func(r row) string { return r.parent }},
+		{Name: "Partition", Shortest: 4, Width: 10, Value: ofAssociation(func(a *api.Association) string { return a.Partition })},
+		{Name: "Preempt", Shortest: 7, Width: 10, Value: ofQOS(func(q *api.QOS) string { return strings.Join(q.Preempt, ",") })},
+		{Name: "PreemptExemptTime", Shortest: 8, Width: 19, Value: unset},
+		{Name: "PreemptMode", Shortest: 8, Width: 11, Value: ofQOS(preemptMode)},
+		{Name: "Priority", Shortest: 3, Width: 10, Overflow: table.Spill, Value: either(
+			ofQOS(func(q *api.QOS) string { return formatUint(&q.Priority) }), of(func(r row) *uint32 { return r.policy.Priority }, formatUint))},
+		{Name: "QOSLevel", Title: "QOS", Shortest: 3, Width: 20, Value: func(r row) string { return formatList(r.policy.QOS) }},
+		{Name: "RPC", Shortest: 2, Width: 5, Value: unset},
+		{Name: "Type", Shortest: 2, Width: 8, Value: func(r row) string {
+			class, _, _ := strings.Cut(string(r.tres), "/")
+			return class
+		}},
+		{Name: "UsageFactor", Shortest: 6, Width: 11, Overflow: table.Spill, Value: ofQOS(func(q *api.QOS) string {
+			return strconv.FormatFloat(q.UsageFactor, 'f', 6, 64)
+		})},
+		{Name: "UsageThreshold", Title: "UsageThres", Shortest: 6, Width: 10, Value: unset},
+		{Name: "User", Shortest: 1, Width: 10, Value: either(
+			ofUser(func(u *api.User) string { return u.Name }), ofAssociation(func(a *api.Association) string { return a.User }))},
+	}, limitColumns()...)
+}
+
+func preemptMode(q *api.QOS) string { return cmp.Or(q.PreemptMode, "cluster") }
+
+func formatShares(a *api.Association) string {
+	if a.Shares == api.ParentShares {
+		return "parent"
+	}
+	return strconv.FormatInt(int64(a.Shares), 10)
+}
+
+func formatList(s api.ListSet) string {
+	items := append([]string(nil), s.Only...)
+	for _, name := range s.Add {
+		items = append(items, "+"+name)
+	}
+	for _, name := range s.Remove {
+		items = append(items, "-"+name)
+	}
+	return strings.Join(items, ",")
+}

@@ -1,0 +1,166 @@
+// Package sacctmgr shows and edits accounts, users, associations and QOS.
+//
+// Each command reads the whole tree, picks what its conditions match, and sends
+// its edits in one request, which the controller applies whole or not at all.
+package sacctmgr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/getopt"
+	"github.com/sluice-hpc/sluice/cli/internal/listing"
+	"github.com/sluice-hpc/sluice/cli/internal/table"
+	"github.com/sluice-hpc/sluice/pkg/api"
+	"github.com/sluice-hpc/sluice/pkg/client"
+)
+
+type options struct {
+	style                                                table.Style
+	immediate, quiet, readOnly, withAssoc, help, version bool
+}
+
+const commandHelp = `
+Commands:
+  add    account|user|qos NAME[,NAME...] [KEY=VALUE...]
+  modify account|user|qos|cluster [NAME...] [where KEY=VALUE...] set KEY=VALUE...
+  delete account|user|qos [NAME...] [where KEY=VALUE...]
+  show   account|user|association|qos|cluster|tres [NAME...] [where KEY=VALUE...] [format=FIELD[%WIDTH],...]
+
+Settings:
+  account      Parent Description Organization, and those of an association
+  user         Account Partition DefaultAccount AdminLevel, and those of an association
+  association  Fairshare Priority QOS DefaultQOS, and limits such as GrpTRES, MaxJobs and MaxWall
+  qos          Description Priority Flags Preempt PreemptMode GraceTime UsageFactor, and limits
+A value of -1 clears a setting. QOS, Flags and Preempt also take += and -=.
+
+Words for show: WithAssoc Tree OnlyDefaults WithSubAccounts WOLimits WOPLimits WOPInfo
+`
+
+func optionTable() *getopt.Table[options] {
+	const unstructured = "use a format, or the REST interface"
+	return &getopt.Table[options]{
+		Command:  "sacctmgr",
+		Operands: "COMMAND",
+		Summary:  "Show and edit accounts, users, associations and QOS.",
+		Options: []getopt.Option[options]{
+			listing.Flag('s', "associations", "show each account or user with its associations", func(o *options) { o.withAssoc = true }),
+			listing.Flag('i', "immediate", "commit changes without asking", func(o *options) { o.immediate = true }),
+			listing.Flag('n', "noheader", "print no header", func(o *options) { o.style.NoHeader = true }),
+			listing.Flag('p', "parsable", "end each field with |", func(o *options) { o.style.Layout = table.Parsable }),
+			listing.Flag('P', "parsable2", "part the fields with |", func(o *options) { o.style.Layout = table.Parsable2 }),
+			listing.Flag('Q', "quiet", "with -i, do not describe the changes", func(o *options) { o.quiet = true }),
+			listing.Flag('r', "readonly", "refuse to change anything", func(o *options) { o.readOnly = true }),
+			listing.Also("usage", listing.Flag('h', "help", "print this help", func(o *options) { o.help = true })),
+			listing.Flag('V', "version", "print the version", func(o *options) { o.version = true }),
+			{Short: 'v', Long: "verbose", Refused: "there is no more detail to log"},
+			{Long: "json", Arg: getopt.Optional, Refused: unstructured},
+			{Long: "yaml", Arg: getopt.Optional, Refused: unstructured},
+		},
+	}
+}
+
+// A manager carries out one command.
+type manager struct {
+	options
+	env     *command.Env
+	client  *client.Client
+	cluster api.Cluster
+	tree    api.Accounts
+}
+
+// Run is sacctmgr.
+func Run(ctx context.Context, env *command.Env, args []string) error {
+	m, declared := &manager{env: env}, optionTable()
+	words, err := listing.Parse(declared, &m.options, args)
+	if err != nil {
+		return err
+	}
+	var verb string
+	if len(words) > 0 {
+		verb = lookUp(words[0], verbs)
+	}
+	switch {
+	case m.help || verb == "help":
+		env.Stdout.WriteString(declared.Help() + commandHelp)
+		return nil
+	case m.version || verb == "version":
+		env.PrintVersion()
+		return nil
+	case len(words) == 0:
+		return errors.New("interactive mode is not supported; give one command, as sacctmgr --help shows")
+	case verb == "":
+		return failf("invalid keyword: %s", words[0])
+	case verb == refused:
+		return fmt.Errorf("the command %q is not supported", words[0])
+	case m.readOnly && verb != "show":
+		return failf("Can't run this command in readonly mode.")
+	}
+	return m.execute(ctx, verb, words[1:])
+}
+
+func (m *manager) execute(ctx context.Context, verb string, words []string) error {
+	var entity string
+	if len(words) > 0 {
+		entity = lookUp(words[0], entities)
+	}
+	if entity == "" {
+		return failf("No valid entity in %s command\nInput line must include \"Account\", \"Association\", \"Cluster\", \"QOS\", \"TRES\" or \"User\"",
+			strings.Replace(verb, "show", "list", 1))
+	}
+	act := m.action(verb + " " + entity)
+	if act == nil {
+		return fmt.Errorf("%q is not supported", verb+" "+words[0])
+	}
+	r, err := parseRequest(verb, entity, words[1:])
+	if err != nil {
+		return err
+	}
+	if m.client, err = m.env.Client(); err != nil {
+		return err
+	}
+	if m.cluster, err = m.client.Cluster(ctx); err != nil {
+		return err
+	}
+	if m.tree, err = m.client.Accounts(ctx); err != nil {
+		return err
+	}
+	if verb != "show" {
+		for _, name := range r.where[byCluster] {
+			if !listing.IsLocal(name, m.cluster.Name) {
+				return failf(" This cluster is %s, and knows no cluster '%s'.", m.cluster.Name, name)
+			}
+		}
+	}
+	c := &change{}
+	if err := act(r, c); err != nil || len(c.edits) == 0 {
+		return err
+	}
+	return m.commit(ctx, r, c)
+}
+
+// An action prints an answer, or fills in a change that has at least one edit.
+type action func(*request, *change) error
+
+func (m *manager) action(name string) action {
+	return map[string]action{
+		"add account": m.addAccounts, "add user": m.addUsers, "add qos": m.addQOS, "add cluster": m.addCluster,
+		"modify account": m.modifyAccounts, "modify user": m.modifyUsers, "modify qos": m.modifyQOS, "modify cluster": m.modifyCluster,
+		"delete account": m.deleteAccounts, "delete user": m.deleteUsers, "delete qos": m.deleteQOS,
+		"show account": m.showAccounts, "show user": m.showUsers, "show qos": m.showQOS, "show cluster": m.showCluster,
+		"show association": m.showAssociations, "show tres": m.showTRES,
+	}[name]
+}
+
+// failf ends the command with a message that has no prefix, as most of sacctmgr's have none.
+func failf(format string, args ...any) error { return command.Exitf(1, format, args...) }
+
+// unchangedf ends a command that found nothing to do. Scripts look for Slurm's
+// words for that on standard output.
+func (m *manager) unchangedf(format string, args ...any) error {
+	fmt.Fprintf(m.env.Stdout, format+"\n", args...)
+	return &command.Exit{Status: 1}
+}

@@ -1,0 +1,154 @@
+package sacctmgr
+
+import "strings"
+
+// A word may be cut to its shortest letters, in any case.
+type word struct {
+	full     string
+	shortest int
+	means    string
+}
+
+// refused is the meaning of what Slurm has and Sluice does not.
+const refused = "refused"
+
+// lookUp returns the meaning of the first word that text abbreviates, or "".
+func lookUp(text string, words []word) string {
+	for _, w := range words {
+		if len(text) >= w.shortest && len(text) <= len(w.full) && strings.EqualFold(text, w.full[:len(text)]) {
+			return w.means
+		}
+	}
+	return ""
+}
+
+var verbs = []word{
+	{"add", 3, "add"},
+	{"create", 3, "add"},
+	{"modify", 1, "modify"},
+	{"update", 1, "modify"},
+	{"delete", 3, "delete"},
+	{"remove", 3, "delete"},
+	{"show", 3, "show"},
+	{"list", 3, "show"},
+	{"help", 2, "help"},
+	{"version", 4, "version"},
+	{"archive", 3, refused},
+	{"clear", 3, refused},
+	{"dump", 3, refused},
+	{"load", 2, refused},
+	{"ping", 3, refused},
+	{"reconfigure", 4, refused},
+	{"rollup", 2, refused},
+	{"shutdown", 4, refused},
+}
+
+var entities = []word{
+	{"accounts", 2, "account"},
+	{"acct", 4, "account"},
+	{"associations", 2, "association"},
+	{"clusters", 2, "cluster"},
+	{"qos", 1, "qos"},
+	{"tres", 3, "tres"},
+	{"users", 1, "user"},
+	{"configuration", 3, refused},
+	{"coordinators", 3, refused},
+	{"events", 1, refused},
+	{"federations", 1, refused},
+	{"instances", 1, refused},
+	{"jobs", 1, refused},
+	{"problems", 1, refused},
+	{"reservations", 4, refused},
+	{"resources", 4, refused},
+	{"runawayjobs", 2, refused},
+	{"stats", 1, refused},
+	{"transactions", 1, refused},
+	{"txn", 2, refused},
+	{"wckeys", 1, refused},
+}
+
+// The keys of conditions and settings, apart from limits.
+const (
+	byAccount        = "account"
+	byAdminLevel     = "adminlevel"
+	byCluster        = "cluster"
+	byDefaultAccount = "defaultaccount"
+	byDefaultQOS     = "defaultqos"
+	byDescription    = "description"
+	byName           = "name"
+	byOrganization   = "organization"
+	byParent         = "parent"
+	byPartition      = "partition"
+	byPreemptMode    = "preemptmode"
+	byQOS            = "qos"
+	byType           = "type"
+	byUser           = "user"
+
+	keyFlags       = "flags"
+	keyFormat      = "format"
+	keyGraceTime   = "gracetime"
+	keyPreempt     = "preempt"
+	keyPriority    = "priority"
+	keyShares      = "shares"
+	keyUsageFactor = "usagefactor"
+)
+
+var keys = []word{
+	{"Accounts", 1, byAccount},
+	{"Acct", 4, byAccount},
+	{"AdminLevel", 2, byAdminLevel},
+	{"Clusters", 1, byCluster},
+	{"DefaultAccount", 8, byDefaultAccount},
+	{"DefaultQOS", 8, byDefaultQOS},
+	{"Descriptions", 1, byDescription},
+	{"Format", 1, keyFormat},
+	{"FairShare", 2, keyShares},
+	{"Shares", 1, keyShares},
+	{"Flags", 2, keyFlags},
+	{"GraceTime", 3, keyGraceTime},
+	{"Names", 1, byName},
+	{"Organizations", 1, byOrganization},
+	{"Parents", 4, byParent},
+	{"Partitions", 3, byPartition},
+	{"Preempt", 7, keyPreempt},
+	{"PreemptMode", 8, byPreemptMode},
+	{"Priority", 3, keyPriority},
+	{"QOSLevel", 1, byQOS},
+	{"Type", 2, byType},
+	{"UsageFactor", 6, keyUsageFactor},
+	{"Users", 1, byUser},
+	{"Comment", 2, refused},
+	{"DefaultWCKey", 8, refused},
+	{"IDs", 2, refused},
+	{"LimitFactor", 6, refused},
+	{"NewName", 2, refused},
+	{"PreemptExemptTime", 8, refused},
+	{"RawUsage", 3, refused},
+	{"UsageThreshold", 6, refused},
+	{"WCKeys", 2, refused},
+}
+
+// The words of show that stand alone.
+const (
+	onlyDefaults    = "onlydefaults"
+	asTree          = "tree"
+	withAssoc       = "withassoc"
+	withSubAccounts = "withsubaccounts"
+	withoutLimits   = "wolimits"
+	withoutParents  = "wopinfo"
+	ownLimits       = "woplimits"
+)
+
+var showWords = []word{
+	{"OnlyDefaults", 5, onlyDefaults},
+	{"Tree", 4, asTree},
+	{"WithAssociations", 5, withAssoc},
+	{"WithSubAccounts", 5, withSubAccounts},
+	{"WOLimits", 3, withoutLimits},
+	{"WOPInfo", 4, withoutParents},
+	{"WOPLimits", 4, ownLimits},
+	{"WithCoordinators", 5, refused},
+	{"WithDeleted", 5, refused},
+	{"WithRawQOSLevel", 5, refused},
+	{"WithFed", 5, refused},
+}
