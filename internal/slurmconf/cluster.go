@@ -82,7 +82,8 @@ func (l *loader) readJobLimits() {
 		l.faultf(at, "FirstJobId must be between 1 and MaxJobId, which is %d", last)
 	}
 	if c.MaxArraySize = int(l.number("MaxArraySize")); c.MaxArraySize > maxArraySize {
-		l.faultf(l.cluster["MaxArraySize"].at, "MaxArraySize is at most %d", maxArraySize)
+		c.MaxArraySize = maxArraySize
+		l.notef(l.cluster["MaxArraySize"].at, "MaxArraySize is lowered to its greatest value, %d", maxArraySize)
 	}
 	if c.MaxJobCount = int(l.number("MaxJobCount")); c.MaxJobCount == 0 {
 		l.faultf(l.cluster["MaxJobCount"].at, "MaxJobCount=0 would allow no jobs")
@@ -138,9 +139,12 @@ func (l *loader) readEnforcement() {
 // readTRES leaves out of GRESTypes what shares a GPU, so that a request for it is refused.
 func (l *loader) readTRES() {
 	for _, name := range l.cluster["GresTypes"].words() {
-		if sharesGPU(name) {
+		switch {
+		case sharesGPU(name) && l.config.Unit == model.UnitNode:
+			l.faultf(l.cluster["GresTypes"].at, "GresTypes: %s needs select/cons_tres, and %s has select/linear", name, l.cluster["SelectType"].at)
+		case sharesGPU(name):
 			l.noteWord(l.cluster["GresTypes"], name, unsupported)
-		} else {
+		default:
 			l.config.GRESTypes = append(l.config.GRESTypes, name)
 		}
 	}

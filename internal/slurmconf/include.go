@@ -77,7 +77,7 @@ func includedPath(text string) (path string, isInclude bool) {
 }
 
 // include returns the lines of the files that an Include line names. A relative
-// path starts from the directory of the file that holds the line.
+// path starts from the directory of slurm.conf, also in an included file.
 func (l *loader) include(at position, text string) (lines []line) {
 	if text == "" {
 		l.faultf(at, "Include needs the name of a file")
@@ -93,7 +93,7 @@ func (l *loader) include(at position, text string) (lines []line) {
 		return nil
 	}
 	path = strings.ReplaceAll(path, "%c", l.files.clusterName)
-	dir := filepath.Dir(at.file)
+	dir := l.dir
 	if filepath.IsAbs(path) {
 		dir = ""
 	}

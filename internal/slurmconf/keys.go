@@ -190,7 +190,7 @@ var clusterKeys = []key{
 	{name: "SlurmSchedLogLevel", effect: plumbing, kind: short, unset: "0"},
 	{name: "SlurmUser", unset: "root"},
 	{name: "SrunEpilog", effect: unsupported},
-	{name: "SrunPortRange", effect: unsupported, kind: ports, unset: "0-0"},
+	{name: "SrunPortRange", effect: unsupported, unset: "0-0"},
 	{name: "SrunProlog", effect: unsupported},
 	{name: "StateSaveLocation", effect: plumbing},
 	{name: "SuspendExcNodes", effect: unsupported},

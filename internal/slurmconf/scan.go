@@ -85,7 +85,8 @@ func (l *loader) pairs(e *entry) (ln line) {
 		at := e.at(len(text) - len(rest))
 		afterKey := strings.TrimLeftFunc(rest, isKeyRune)
 		key := rest[:len(rest)-len(afterKey)]
-		afterEquals, found := strings.CutPrefix(strings.TrimLeft(afterKey, blanks), "=")
+		// Slurm reads += and -= in a file as =.
+		afterEquals, found := strings.CutPrefix(strings.TrimLeft(afterKey, blanks+"+-"), "=")
 		if key == "" || !found {
 			word, _ := cutWord(rest)
 			l.faultf(at, "expected Key=value, found %.60q; a value with spaces needs double quotes", word)

@@ -74,6 +74,7 @@ func (l *loader) derivedSettings() map[string]string {
 		"ClusterName":              c.ClusterName,
 		"EnforcePartLimits":        [...]string{"NO", "ANY", "ALL"}[c.EnforcePartitionLimits],
 		"JobRequeue":               strconv.FormatInt(min(l.number("JobRequeue"), 1), 10),
+		"MaxArraySize":             strconv.Itoa(c.MaxArraySize),
 		"MinJobAge":                fmt.Sprintf("%.0f sec", c.MinJobAge.Seconds()),
 		"PreemptMode":              strings.ToUpper(cmp.Or(l.cluster["PreemptMode"].value, "OFF")),
 		"ReturnToService":          strconv.Itoa(int(c.ReturnToService)),

@@ -35,7 +35,9 @@ const maxUnits = int64(api.MaxAmount / api.One)
 func (k kind) check(value string) (err error) {
 	switch k {
 	case short:
-		err = checkNumber(value, math.MaxUint16)
+		if err = checkNumber(value, math.MaxUint16); strings.HasSuffix(fold(value), "k") {
+			err = errors.New("expected a whole number, without a unit")
+		}
 	case long:
 		err = checkNumber(value, math.MaxUint32)
 	case mebibyte:

@@ -12,8 +12,7 @@ type Charge struct{ User, Account, Partition, QOS string }
 
 // Resolve fills in the default account and QOS, and puts both in lower case. It
 // refuses with api.ErrAccount or api.ErrQOS what AccountingStorageEnforce
-// forbids; enforcing QOS implies enforcing associations. An operator may use
-// any QOS that exists.
+// forbids; enforcing QOS implies enforcing associations. Root is no exception.
 func (t *Tree) Resolve(asked Charge, enforceAssociations, enforceQOS bool) (Charge, error) {
 	user, _ := t.users.Get(fold(asked.User))
 	c := asked
@@ -41,9 +40,6 @@ func (t *Tree) Resolve(asked Charge, enforceAssociations, enforceQOS bool) (Char
 	}
 	c.QOS = cmp.Or(c.QOS, api.NormalQOS)
 	if !enforceQOS || slices.Contains(policy.QOS.Only, c.QOS) {
-		return c, nil
-	}
-	if _, exists := t.qos.Get(c.QOS); exists && t.Level(asked.User) != api.LevelNone {
 		return c, nil
 	}
 	return asked, api.Errorf(api.ErrQOS, "%s may not use QOS %q", describe(key), c.QOS).About(c.QOS)
