@@ -101,7 +101,7 @@ type ReturnToService uint8
 const (
 	ReturnNever      ReturnToService = iota // Only when an administrator resumes it.
 	ReturnIfSilenced                        // If it was down for silence alone.
-	ReturnAlways                            // Also after an unexpected reboot.
+	ReturnAlways                            // Also if it has rebooted since it went down.
 )
 
 // Topology is the network as a tree of switches or as blocks; at most one list is filled.

@@ -34,8 +34,8 @@ type Condition struct {
 
 	WholeArray bool `json:"whole_array,omitempty"`
 	Failed     bool `json:"failed,omitempty"` // It can no longer be met.
-	// SawFailure is set once a task of the array waited for has ended badly.
-	SawFailure bool `json:"saw_failure,omitempty"`
+	// Failures counts the tasks of the array waited for that have ended badly so far.
+	Failures int `json:"failures,omitempty"`
 	// Due is when a delayed condition, whose job has started, will be met.
 	Due time.Time `json:"due,omitzero"`
 }

@@ -151,7 +151,7 @@ type Component struct {
 	TasksPerNode   int `json:"tasks_per_node,omitempty"`
 	TasksPerSocket int `json:"tasks_per_socket,omitempty"`
 	TasksPerCore   int `json:"tasks_per_core,omitempty"`
-	// Cyclic deals tasks to nodes in turn, where they would fill one node after another.
+	// Cyclic numbers the tasks across the nodes in turn, and not node by node.
 	Cyclic bool `json:"cyclic,omitempty"`
 	// Overcommit gives each node the CPUs of one task, however many it runs.
 	Overcommit bool `json:"overcommit,omitempty"`

@@ -1,0 +1,161 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/account"
+	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+	"github.com/sluice-hpc/sluice/pkg/hostlist"
+)
+
+// restore files the stored state. Its error names the records that it left out.
+func (c *Cluster) restore(state *model.State) (err error) {
+	var accounts api.Accounts
+	for _, record := range state.Records {
+		switch r := record.(type) {
+		case *model.Node:
+			c.nodes.Set(r.Name, &node{Node: r})
+		case *model.PartitionEdit:
+			c.edits.Set(r.Name, r)
+		case *model.Member:
+			c.hosts.Set(r.Name, r)
+		case *model.Revocation:
+			c.revocations.Set(r.User, r)
+		case *model.Rewind:
+			c.rewind = r
+		case *model.Account:
+			accounts.Accounts = append(accounts.Accounts, api.Account(*r))
+		case *model.User:
+			accounts.Users = append(accounts.Users, api.User(*r))
+		case *model.Association:
+			accounts.Associations = append(accounts.Associations, api.Association(*r))
+		case *model.QOS:
+			accounts.QOS = append(accounts.QOS, api.QOS(*r))
+		}
+	}
+	c.accounts, err = account.New(accounts)
+	c.counters.NextJob = max(c.counters.NextJob, c.config.FirstJobID, 1)
+	c.counters.NextRun = max(c.counters.NextRun, 1)
+	for _, job := range state.Jobs {
+		c.touching = job.ID
+		c.refile(job)
+	}
+	c.touching = 0
+	c.define()
+	c.failOrphans()
+	return err
+}
+
+// Configure puts a new configuration in force, and drops the edits made to the
+// old one's nodes and partitions. Jobs that run are left where they are.
+type Configure struct {
+	Caller Caller
+	Config *model.Config
+}
+
+func (r Configure) apply(c *Cluster) (Done, error) {
+	if err := c.Require(r.Caller, api.LevelAdmin); err != nil {
+		return Done{}, err
+	}
+	if r.Config.ClusterName != c.config.ClusterName {
+		return Done{}, api.Errorf(api.ErrInvalid, "ClusterName cannot change from %s to %s", c.config.ClusterName, r.Config.ClusterName)
+	}
+	c.config = r.Config
+	c.counters.NextJob = max(c.counters.NextJob, c.config.FirstJobID)
+	for _, edit := range c.edits.Values() {
+		c.edits.Delete(edit.Name)
+		c.store(model.Deletion(edit.Key()))
+	}
+	for _, n := range c.nodes.Values() {
+		if n.Features != nil || n.Weight != nil {
+			c.editNode(n.Name, func(r *model.Node) { r.Features, r.Weight = nil, nil })
+		}
+	}
+	c.define()
+	return Done{}, nil
+}
+
+// define derives the nodes, partitions and ledgers from the configuration, the
+// stored records and the running jobs. It is called whenever one of the first
+// two changes in a way that could alter where a job fits.
+func (c *Cluster) define() {
+	specs := c.nodeSpecs()
+	previous := c.byName
+	c.machines, c.byName, c.features = nil, map[string]*machine{}, map[string]bool{}
+	for i, name := range slices.SortedFunc(maps.Keys(specs), hostlist.Compare) {
+		n, m := *c.node(name), cmp.Or(previous[name], &machine{name: name, silentSince: c.now})
+		delete(previous, name)
+		n.spec, n.partitions = specs[name], nil
+		set(&n.spec.Features, n.Features)
+		set(&n.spec.Weight, n.Weight)
+		for _, feature := range n.spec.Features {
+			c.features[feature] = true
+		}
+		m.ledger = place.NewNode(uint(i), n.spec, n.OnlyUser, c.config)
+		for _, held := range c.runsOn(name) {
+			job := c.Job(held.job)
+			m.ledger.Take(job.Replicas[held.replica].Replica, tenantOf(job, job.Replicas[held.replica]))
+		}
+		c.nodes.Set(name, &n)
+		c.machines, c.byName[name] = append(c.machines, m), m
+	}
+	for _, name := range slices.Sorted(maps.Keys(previous)) {
+		c.dropNode(previous[name])
+	}
+	c.definePartitions()
+	for _, m := range c.machines {
+		c.refresh(m)
+	}
+	for _, t := range c.limits.Items() {
+		c.refile(c.Job(t.job)) // The time that a job may run over has perhaps changed.
+	}
+	c.demands = map[demandKey]*demand{}
+	c.queue.Rebind()
+}
+
+// nodeSpecs returns every node, and makes sure that each has a record. A node
+// that has left the configuration stays, with nothing to offer, while jobs hold it.
+func (c *Cluster) nodeSpecs() map[string]*api.NodeSpec {
+	specs := map[string]*api.NodeSpec{}
+	c.runs.Scan(func(r run) bool {
+		specs[r.node] = &api.NodeSpec{Name: r.node}
+		return true
+	})
+	for _, n := range c.nodes.Values() {
+		if n.Hardware != nil {
+			specs[n.Name] = new(*n.Hardware)
+		}
+	}
+	for _, configured := range c.config.Nodes {
+		specs[configured.Name] = new(configured.NodeSpec)
+		if n := c.node(configured.Name); n == nil {
+			c.putNode(&model.Node{Name: configured.Name})
+			c.editNode(configured.Name, func(r *model.Node) {
+				changeState(r, configured.State, api.Note{Text: api.Bytes(configured.Reason), By: system, At: c.now})
+			})
+		} else if n.Hardware != nil {
+			c.editNode(n.Name, func(r *model.Node) { r.Hardware = nil })
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(specs)) {
+		if c.node(name) == nil { // Its record was set aside.
+			c.putNode(&model.Node{Name: name})
+		}
+	}
+	return specs
+}
+
+// dropNode disconnects a node that is no longer defined. Its record is kept, so
+// that it is still drained if it comes back.
+func (c *Cluster) dropNode(m *machine) {
+	c.refuse(m.session, errors.New("this node is no longer part of the cluster"))
+	c.timers.Delete(timer{at: m.deadline, node: m.name})
+	if n := c.node(m.name); n != nil {
+		c.nodes.Set(m.name, &node{Node: n.Node})
+	}
+}

@@ -1,0 +1,76 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// match is a record that a filter selects. part is its job or, if only some of a
+// folded record's tasks were named, a copy with just those.
+type match struct {
+	*entry
+	part *model.Job
+}
+
+// find returns what a filter selects, in order of id, and the references that name nothing.
+func (v *View) find(now time.Time, f *model.Filter) (found []match, unknown []api.JobRef) {
+	consider := func(e *entry) {
+		if v.listed(now, e.job) && f.Matches(e.job) && (len(f.States) == 0 || slices.Contains(f.States, e.job.State)) {
+			found = append(found, match{e, f.Narrow(e.job)})
+		}
+	}
+	if len(f.Jobs) == 0 {
+		v.jobs.Scan(func(_ api.JobID, e *entry) bool {
+			consider(e)
+			return true
+		})
+		return found, nil
+	}
+	var named []*entry
+	for _, ref := range f.Jobs {
+		entries := v.named(ref)
+		if !slices.ContainsFunc(entries, func(e *entry) bool { return v.listed(now, e.job) }) {
+			unknown = append(unknown, ref)
+		}
+		named = append(named, entries...)
+	}
+	slices.SortFunc(named, func(a, b *entry) int { return cmp.Compare(a.job.ID, b.job.ID) })
+	for _, e := range slices.Compact(named) {
+		consider(e)
+	}
+	return found, unknown
+}
+
+// listed reports whether users still see the job in the queue.
+func (v *View) listed(now time.Time, job *model.Job) bool {
+	return !job.State.Ended() || v.config.MinJobAge == 0 || now.Sub(job.Ended) < v.config.MinJobAge
+}
+
+// named returns the records that hold any of what a reference names.
+func (v *View) named(ref api.JobRef) []*entry {
+	var members []member
+	switch _, isArray := v.tallies.Get(ref.ID); {
+	case !isArray:
+		if e, ok := v.jobs.Get(ref.ID); ok && ref.Tasks.IsZero() {
+			return []*entry{e}
+		}
+	case ref.Tasks.IsZero():
+		members = scan(v.members, member{array: ref.ID, task: folded}, func(m member) bool { return m.array == ref.ID })
+	default:
+		between := func(first, last int) []member {
+			return scan(v.members, member{array: ref.ID, task: first}, func(m member) bool { return m.array == ref.ID && m.task <= last })
+		}
+		members = append(between(folded, folded), between(ref.Tasks.Min(), ref.Tasks.Max())...)
+	}
+	var entries []*entry
+	for _, m := range members {
+		if e, _ := v.jobs.Get(m.job); ref.Tasks.IsZero() || !e.job.Array.Tasks.Intersect(ref.Tasks).IsZero() {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}

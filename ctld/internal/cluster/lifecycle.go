@@ -1,0 +1,239 @@
+package cluster
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/ctld/internal/sched"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/internal/nodeproto"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// An attempt moves one way, and only through the functions of this file:
+//
+//	PENDING --start--> RUNNING --stop--> COMPLETING --release--> a final state
+//	   \--stop--> CANCELLED                                         \--restart--> PENDING, next attempt
+
+// start gives a pending job, or the first of its tasks, an allocation.
+func (c *Cluster) start(job *model.Job, b *sched.Binding, limit api.Minutes, placed []place.Placed) {
+	if job.Array != nil {
+		job, _ = c.split(job, api.Indices(job.Array.Tasks.Min()))
+	}
+	job = c.edit(job)
+	job.State, job.Started, job.Partition = api.JobRunning, c.now, b.Partition.Name
+	if job.Spec.TimeLimit != limit || len(job.Spec.Partitions) > 1 {
+		spec := withDefaultMemory(*job.Spec, &b.Partition.Partition)
+		spec.TimeLimit, job.Spec = limit, &spec
+	}
+	for _, p := range placed {
+		job.Replicas = append(job.Replicas, model.Replica{
+			Replica: p.Replica, Run: c.counters.NextRun, Exclusive: b.Demand.Tenant(p.Component).Exclusive,
+		})
+		c.counters.NextRun++
+	}
+	c.put(job)
+	c.store(batchStep(job))
+	for i := range job.Replicas {
+		c.launch(job, i)
+	}
+}
+
+func tenantOf(job *model.Job, r model.Replica) place.Tenant {
+	return place.Tenant{User: job.Owner.User, Exclusive: r.Exclusive}
+}
+
+func (c *Cluster) launch(job *model.Job, replica int) {
+	r := job.Replicas[replica]
+	launch := &nodeproto.Launch{
+		Run: r.Run, Job: job.ID, Attempt: job.Attempt, Owner: job.Owner.User, Incarnation: c.node(r.Node).Incarnation,
+	}
+	if replica == 0 {
+		mode := job.Spec.Batch.OpenMode
+		launch.Batch = &nodeproto.Batch{
+			Job: job.Public(), Cluster: c.config.ClusterName,
+			Script: model.Blob{Digest: job.Script}, Environment: model.Blob{Digest: job.Environment},
+			Append:   mode == api.OpenAppend || (mode == "" && c.config.JobFileAppend),
+			KillWait: c.config.KillWait, UnkillableTimeout: c.config.UnkillableTimeout, LaunchTimeout: c.config.LaunchTimeout,
+		}
+	}
+	c.order(c.byName[r.Node], nodeproto.ToNode{Launch: launch})
+}
+
+func (c *Cluster) signal(job *model.Job, s nodeproto.Signal) {
+	s.Run = job.Replicas[0].Run
+	c.order(c.byName[job.Replicas[0].Node], nodeproto.ToNode{Signal: &s})
+}
+
+// stop is the one way to take a job's resources or its place in the queue away,
+// whatever the cause. A job that holds resources keeps them until its nodes
+// have confirmed that its processes are gone.
+func (c *Cluster) stop(job *model.Job, ending model.Ending) {
+	job = c.edit(job)
+	if job.Ending == nil {
+		job.Ended = c.now
+	}
+	job.Ending = &ending
+	if job.State == api.JobPending {
+		job.State = ending.State
+		c.put(job)
+		return
+	}
+	job.State = api.JobCompleting
+	c.put(job)
+	c.stopReplicas(job)
+}
+
+func (c *Cluster) stopReplicas(job *model.Job) {
+	for _, r := range job.Replicas {
+		if !r.Released {
+			c.stopReplica(job, r)
+		}
+	}
+}
+
+func (c *Cluster) stopReplica(job *model.Job, r model.Replica) {
+	order := &nodeproto.Stop{Run: r.Run, AtOnce: job.Ending.AtOnce}
+	if job.Ending.Stop != nil {
+		order.Cause = job.Ending.Stop.Cause
+	}
+	c.order(c.byName[r.Node], nodeproto.ToNode{Stop: order})
+}
+
+// nodeFailure is the ending of a job that has lost a node.
+func nodeFailure(job *model.Job, node, detail string) model.Ending {
+	return model.Ending{
+		State: api.JobNodeFail, Requeue: *job.Spec.Requeue,
+		Stop: &api.Stop{Cause: api.StopNodeFailure, Node: node, Detail: detail},
+	}
+}
+
+// launchFailureSignal is what Slurm records for a job whose files could not be opened.
+const launchFailureSignal api.Signal = 53
+
+// release takes back a replica whose processes are gone, or are given up for
+// lost. The first to end decides the job's end, unless that was decided before.
+func (c *Cluster) release(held run, report nodeproto.Report) {
+	job := c.edit(c.Job(held.job))
+	job.Replicas = slices.Clone(job.Replicas)
+	job.Replicas[held.replica].Released = true
+	ended := clamp(report.Ended, job.Started, c.now)
+	if report.Fault == nodeproto.FaultJob {
+		report.Exit = api.ExitStatus{Signal: launchFailureSignal}
+	}
+
+	running := job.State == api.JobRunning
+	if running || (held.replica == 0 && overtaken(job, report)) {
+		ending := endingOf(job, held, report)
+		job.State, job.Ended, job.Ending = api.JobCompleting, ended, &ending
+	}
+	if held.replica == 0 {
+		job.Exit = report.Exit
+		step := batchStep(job)
+		step.State, step.Ended, step.Exit, step.Usage = stepState(report), ended, report.Exit, report.Usage
+		c.store(step)
+	}
+	if slices.ContainsFunc(job.Replicas, func(r model.Replica) bool { return !r.Released }) {
+		c.put(job)
+		if running {
+			c.stopReplicas(job)
+		}
+		return
+	}
+	job.State = job.Ending.State
+	if job.Ending.Requeue {
+		c.store(job) // For the history alone: nothing may see the job as ended.
+		job = c.nextAttempt(job)
+	}
+	c.put(job)
+}
+
+// overtaken reports whether the script had ended by itself before the controller,
+// not knowing that, ruled that it ran out of time or lost a node.
+func overtaken(job *model.Job, report nodeproto.Report) bool {
+	stop := job.Ending.Stop
+	return stop != nil && (stop.Cause == api.StopTimeLimit || stop.Cause == api.StopNodeFailure) &&
+		!report.Stopped && report.Fault == nodeproto.NoFault
+}
+
+// endingOf returns the end of a job that nobody had stopped when a replica of it ended.
+func endingOf(job *model.Job, held run, report nodeproto.Report) model.Ending {
+	switch {
+	case report.Fault == nodeproto.FaultJob:
+		return model.Ending{State: api.JobFailed, Stop: &api.Stop{Cause: api.StopLaunchFailed, Detail: report.Detail}}
+	case report.Fault == nodeproto.FaultNode:
+		ending := nodeFailure(job, held.node, report.Detail)
+		ending.Requeue = ending.Requeue || held.replica == 0 // A script that never began cannot run twice.
+		return ending
+	case report.Fault == nodeproto.FaultLost || report.Stopped || held.replica != 0:
+		return nodeFailure(job, held.node, report.Detail)
+	case report.Exit != api.ExitStatus{}:
+		return model.Ending{State: api.JobFailed}
+	default:
+		return model.Ending{State: api.JobCompleted}
+	}
+}
+
+// nextAttempt returns the pending record that follows one that has ended.
+func (c *Cluster) nextAttempt(ended *model.Job) *model.Job {
+	return &model.Job{
+		ID: ended.ID, Attempt: ended.Attempt + 1, Array: ended.Array, Owner: ended.Owner, Key: ended.Key,
+		Spec: ended.Spec, Requested: ended.Requested, Script: ended.Script, Environment: ended.Environment,
+		State: api.JobPending, Hold: ended.Hold, Submitted: c.now,
+	}
+}
+
+func batchStep(job *model.Job) *model.Step {
+	first := job.Replicas[0]
+	allocated := api.TRES{}
+	model.Count(allocated, first.Replica)
+	delete(allocated, api.ResourceBilling)
+	return &model.Step{Job: job.ID, Attempt: job.Attempt, Step: api.Step{
+		ID: api.BatchStep, Name: "batch", State: api.JobRunning, Started: job.Started,
+		Nodes: first.Node, Tasks: 1, Allocated: allocated,
+	}}
+}
+
+func stepState(report nodeproto.Report) api.JobState {
+	switch {
+	case report.Exit.Signal != 0 || report.Stopped || report.Fault == nodeproto.FaultLost || report.Fault == nodeproto.FaultNode:
+		return api.JobCancelled
+	case report.Exit.Code != 0:
+		return api.JobFailed
+	default:
+		return api.JobCompleted
+	}
+}
+
+// clamp keeps a time from a node's clock, or none, between two of the controller's.
+func clamp(t, earliest, latest time.Time) time.Time {
+	switch {
+	case t.IsZero() || t.After(latest):
+		return latest
+	case t.Before(earliest):
+		return earliest
+	default:
+		return t
+	}
+}
+
+// split makes some tasks of a pending array record a record of their own, with a
+// new id. If they are all of its tasks, it keeps its id and rest is nil. The
+// piece is filed but not stored, since every caller goes on to change it.
+func (c *Cluster) split(job *model.Job, tasks api.IndexSet) (piece, rest *model.Job) {
+	with := func(tasks api.IndexSet, folded bool) *model.Job {
+		part, array := c.edit(job), *job.Array
+		array.Tasks, array.Folded, part.Array = tasks, folded, &array
+		return part
+	}
+	piece = with(tasks, tasks.Len() > 1)
+	if tasks.Len() < job.Size() {
+		rest = with(job.Array.Tasks.Subtract(tasks), true)
+		c.put(rest)
+		piece.ID, piece.Key = c.counters.NextJob, ""
+		c.counters.NextJob++
+	}
+	c.refile(piece)
+	return piece, rest
+}

@@ -1,0 +1,140 @@
+package cluster
+
+import (
+	"time"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/internal/nodeproto"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// node is a node as readers see it. It is replaced and never changed.
+type node struct {
+	*model.Node
+	spec       *api.NodeSpec // Nil for the record of a node that is no longer defined.
+	partitions []string
+	responding bool
+	lastBusy   time.Time
+}
+
+// machine is the rest of a node, which only the core looks at.
+type machine struct {
+	name      string
+	ledger    *place.Node
+	inService bool
+
+	session SessionID // Zero while its daemon is not connected.
+	greeted bool      // It has been welcomed in this term.
+	// stale holds the runs that it still has and that no job holds any more.
+	stale map[model.RunID]bool
+
+	silentSince time.Time
+	deadline    time.Time // Its timer, if it has one.
+}
+
+// ready reports whether the node can be given work now. One that was cut off
+// must first end what it should no longer be running.
+func (m *machine) ready() bool { return m.inService && m.session != 0 && len(m.stale) == 0 }
+
+// system signs the notes that the controller makes itself.
+var system = api.Identity{User: rootUser, Group: rootUser}
+
+func (v *View) node(name string) *node {
+	n, _ := v.nodes.Get(name)
+	return n
+}
+
+// amend replaces a node's entry with a changed copy.
+func (c *Cluster) amend(name string, change func(*node)) {
+	var n node
+	if old := c.node(name); old != nil {
+		n = *old
+	}
+	change(&n)
+	c.nodes.Set(name, &n)
+}
+
+func (c *Cluster) putNode(record *model.Node) {
+	c.amend(record.Name, func(n *node) { n.Node = record })
+	c.store(record)
+}
+
+// editNode stores a changed copy of a node's record.
+func (c *Cluster) editNode(name string, change func(*model.Node)) {
+	record := *c.node(name).Node
+	change(&record)
+	c.putNode(&record)
+	if m := c.byName[name]; m != nil {
+		c.refresh(m)
+	}
+}
+
+// refresh draws the consequences of a node's record and connection: whether it
+// takes work, and when its silence will have lasted too long.
+func (c *Cluster) refresh(m *machine) {
+	n := c.node(m.name)
+	if inService := n.Incarnation != "" && !n.Down && !n.Drain; inService != m.inService {
+		m.inService = inService
+		c.queue.ServiceChanged()
+	}
+	if m.ready() {
+		c.queue.Freed(m.ledger)
+	}
+	if responding := m.session != 0; responding != n.responding {
+		c.amend(m.name, func(n *node) { n.responding = responding })
+	}
+	c.timers.Delete(timer{at: m.deadline, node: m.name})
+	m.deadline = time.Time{}
+	if m.session == 0 && c.config.NodeTimeout > 0 && (!n.Down || len(c.runsOn(m.name)) > 0) {
+		m.deadline = clamp(m.silentSince, c.listening, c.now).Add(c.config.NodeTimeout)
+		c.timers.Set(timer{at: m.deadline, node: m.name})
+	}
+}
+
+// giveUpOn takes a silent node out of service, and its jobs away from it.
+func (c *Cluster) giveUpOn(m *machine) {
+	c.loseRuns(m, "the node stopped responding")
+	c.editNode(m.name, func(r *model.Node) {
+		if r.Silenced = !r.Down; r.Note.Text == "" {
+			r.Note = api.Note{Text: "Not responding", By: system, At: c.now}
+		}
+		r.Down = true
+	})
+}
+
+// loseRuns releases all that a node holds without its word. If it is in truth
+// still running them, they are stale runs when it returns.
+func (c *Cluster) loseRuns(m *machine, why string) {
+	for _, held := range c.runsOn(m.name) {
+		c.release(held, nodeproto.Report{Fault: nodeproto.FaultLost, Detail: why})
+	}
+}
+
+// drain takes a node out of service for a fault of its own.
+func (c *Cluster) drain(m *machine, why string) {
+	if !c.node(m.name).Drain {
+		c.editNode(m.name, func(r *model.Node) {
+			changeState(r, api.NodeDrain, api.Note{Text: api.Bytes(why), By: system, At: c.now})
+		})
+	}
+}
+
+func changeState(r *model.Node, action api.NodeAction, note api.Note) {
+	switch action {
+	case api.NodeDrain, api.NodeFail:
+		r.Drain, r.Fail = true, action == api.NodeFail
+	case api.NodeDown:
+		r.Down, r.Silenced = true, false
+	case api.NodeUndrain:
+		r.Drain, r.Fail = false, false
+	case api.NodeResume, api.NodeIdle:
+		r.Drain, r.Fail, r.Down, r.Silenced = false, false, false, false
+	}
+	if note.Text != "" {
+		r.Note = note
+	}
+	if !r.Down && !r.Drain {
+		r.Note = api.Note{}
+	}
+}

@@ -1,0 +1,203 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/internal/nodeproto"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Connected is the first message on a node daemon's stream. It is answered with
+// a Welcome or a Refusal, and then with all that the node has yet to be told.
+type Connected struct {
+	Node    string
+	Session SessionID
+	Hello   nodeproto.Hello
+	// Heartbeat is what the stream was opened with, and what the node must be told.
+	Heartbeat time.Duration
+}
+
+func (in Connected) apply(c *Cluster) (Done, error) {
+	if err := c.checkHello(in.Node, in.Hello); err != nil {
+		c.refuse(in.Session, err)
+		return Done{}, nil
+	}
+	known := c.node(in.Node)
+	reborn := known != nil && known.Incarnation != "" && known.Incarnation != in.Hello.Incarnation
+	m := c.register(in.Node, in.Hello)
+	c.refuse(m.session, errors.New("another daemon has connected under this node's name"))
+	c.send(in.Session, nodeproto.ToNode{Welcome: &nodeproto.Welcome{Heartbeat: in.Heartbeat}})
+
+	// Until the node's runs are sorted out it counts as not connected, so that it
+	// is sent nothing twice or out of order.
+	m.session, m.greeted = 0, true
+	for _, report := range in.Hello.Reports {
+		c.report(m, in.Session, report)
+	}
+	if reborn {
+		c.loseRuns(m, "the node rebooted or lost its spool")
+	}
+	c.reconcile(m, in.Session, in.Hello)
+
+	rule := c.config.ReturnToService
+	if n := c.node(in.Node); n.Down && ((n.Silenced && rule != model.ReturnNever) || (reborn && rule == model.ReturnAlways)) {
+		c.editNode(in.Node, func(r *model.Node) {
+			r.Down, r.Silenced = false, false
+			changeState(r, "", api.Note{})
+		})
+	}
+	c.refresh(m)
+	return Done{}, nil
+}
+
+// Heartbeat returns how often nodes and the controller must hear from each other.
+func (v *View) Heartbeat() time.Duration {
+	const longest = 10 * time.Second
+	if v.config.NodeTimeout == 0 {
+		return longest
+	}
+	return min(longest, v.config.NodeTimeout/(2*nodeproto.MissedHeartbeats))
+}
+
+func (c *Cluster) checkHello(name string, hello nodeproto.Hello) error {
+	switch m := c.byName[name]; {
+	case hello.Version < nodeproto.OldestVersion || hello.Version > nodeproto.Version:
+		return fmt.Errorf("the node speaks version %d of the protocol, and the controller %d to %d",
+			hello.Version, nodeproto.OldestVersion, nodeproto.Version)
+	case m == nil && hello.Hardware == nil:
+		return fmt.Errorf("node %s is not in the configuration", name)
+	case m == nil || !m.greeted:
+		c.checkMark(name, hello.Mark)
+	}
+	return c.requireIntact()
+}
+
+func (c *Cluster) refuse(session SessionID, why error) {
+	if session != 0 {
+		c.send(session, nodeproto.ToNode{Refusal: why.Error()})
+	}
+}
+
+// register records what a node says of itself.
+func (c *Cluster) register(name string, hello nodeproto.Hello) *machine {
+	if c.node(name) == nil {
+		c.putNode(&model.Node{Name: name})
+	}
+	was := c.node(name).Node
+	is := *was
+	is.Incarnation, is.Host, is.OnlyUser = hello.Incarnation, hello.Host, hello.OnlyUser
+	if hello.Hardware != nil && (was.Hardware != nil || c.byName[name] == nil) {
+		is.Hardware = hello.Hardware
+	}
+	if !reflect.DeepEqual(was, &is) {
+		c.putNode(&is)
+	}
+	if c.byName[name] == nil || is.OnlyUser != was.OnlyUser || !reflect.DeepEqual(is.Hardware, was.Hardware) {
+		c.define()
+	}
+	return c.byName[name]
+}
+
+// reconcile compares the runs that a node has with those that it should have,
+// connects it, and sends it the difference.
+func (c *Cluster) reconcile(m *machine, session SessionID, hello nodeproto.Hello) {
+	m.stale = map[model.RunID]bool{}
+	for _, id := range hello.Running {
+		m.stale[id] = true
+	}
+	for _, held := range c.runsOn(m.name) {
+		if !m.stale[held.id] && held.id <= hello.Mark.Run {
+			c.release(held, nodeproto.Report{Fault: nodeproto.FaultLost, Detail: "the node no longer knows of the job"})
+		}
+	}
+	for _, held := range c.runsOn(m.name) {
+		if !m.stale[held.id] && c.Job(held.job).State == api.JobCompleting {
+			c.release(held, nodeproto.Report{Stopped: true}) // Its launch never arrived.
+		}
+	}
+	m.session = session
+	for _, held := range c.runsOn(m.name) {
+		job := c.Job(held.job)
+		if !m.stale[held.id] {
+			c.launch(job, held.replica)
+		}
+		delete(m.stale, held.id)
+		if job.State == api.JobCompleting {
+			c.stopReplica(job, job.Replicas[held.replica])
+		} else if job.Warned && held.replica == 0 {
+			c.warn(job)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(m.stale)) {
+		c.order(m, nodeproto.ToNode{Stop: &nodeproto.Stop{Run: id, Cause: api.StopNodeFailure, AtOnce: true}})
+	}
+}
+
+// Reported says that a run has ended.
+type Reported struct {
+	Node    string
+	Session SessionID
+	Report  nodeproto.Report
+}
+
+func (in Reported) apply(c *Cluster) (Done, error) {
+	if m := c.byName[in.Node]; m != nil && m.session == in.Session && c.rewind == nil {
+		c.report(m, in.Session, in.Report)
+	}
+	return Done{}, nil
+}
+
+// report takes a node's word that a run has ended. It is acknowledged even if it
+// is a repeat, or of a run that was given up for lost, or the node would keep it for ever.
+func (c *Cluster) report(m *machine, session SessionID, report nodeproto.Report) {
+	c.send(session, nodeproto.ToNode{Ack: report.Run})
+	held, current := c.runs.Get(run{node: m.name, id: report.Run})
+	switch {
+	case !current && !m.stale[report.Run]:
+		return
+	case report.Fault == nodeproto.FaultUnkillable:
+		c.drain(m, "Kill task failed: "+report.Detail)
+	case report.Fault == nodeproto.FaultNode:
+		c.drain(m, "Launch failed: "+report.Detail)
+	}
+	if current {
+		c.amend(m.name, func(n *node) { n.lastBusy = c.now })
+		c.release(held, report)
+	} else {
+		delete(m.stale, report.Run)
+		c.refresh(m)
+	}
+}
+
+// Disconnected says that a stream has closed.
+type Disconnected struct {
+	Node      string
+	Session   SessionID
+	LastHeard time.Time
+}
+
+func (in Disconnected) apply(c *Cluster) (Done, error) {
+	if m := c.byName[in.Node]; m != nil && m.session == in.Session {
+		m.session, m.silentSince = 0, in.LastHeard
+		c.refresh(m)
+	}
+	return Done{}, nil
+}
+
+// Stalled says that the controller has not been listening until now, as when it
+// was frozen or its database was away. No node's silence so far counts against it.
+type Stalled struct{}
+
+func (Stalled) apply(c *Cluster) (Done, error) {
+	c.listening = c.now
+	for _, m := range c.machines {
+		c.refresh(m)
+	}
+	return Done{}, nil
+}

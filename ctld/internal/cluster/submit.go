@@ -1,0 +1,127 @@
+package cluster
+
+import (
+	"cmp"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/sched"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Submit queues a job. Its Submission has passed the checks that need no cluster,
+// and has had its script and environment made into blobs.
+type Submit struct {
+	Caller      Caller
+	Submission  api.Submission
+	Script      *model.Blob
+	Environment *model.Blob
+	History     History
+}
+
+func (s Submit) apply(c *Cluster) (api.Submitted, error) {
+	id, repeated := c.keys[requestKey{s.Caller.User, s.Submission.Key}]
+	if !repeated || s.Caller.Trust == TrustNone {
+		job, known, err := c.draft(s)
+		if err != nil {
+			return api.Submitted{}, err
+		}
+		id = job.ID
+		c.counters.NextJob++
+		c.store(s.Script)
+		c.store(s.Environment)
+		c.put(job)
+		if known != nil {
+			c.reconsider(job, known)
+		}
+	}
+	return api.Submitted{Job: id, Cluster: c.config.ClusterName}, nil
+}
+
+// draft returns the record that a submission would have and, if it has a
+// dependency, what is known of that. It changes nothing.
+func (c *Cluster) draft(s Submit) (*model.Job, lookup, error) {
+	asked := s.Submission
+	if err := cmp.Or(c.Require(s.Caller, api.LevelNone), c.requireIntact()); err != nil {
+		return nil, nil, err
+	}
+	if spec := asked.Spec; (spec.Nice < 0 || spec.Priority != 0 || spec.AdminComment != "") && !c.operator(s.Caller) {
+		return nil, nil, api.Errorf(api.ErrDenied, "only an operator may set a priority, a negative nice value or an administrator's comment")
+	}
+	job := &model.Job{
+		ID: c.counters.NextJob, Owner: s.Caller.Identity, Key: asked.Key, State: api.JobPending, Submitted: c.now,
+		Script: s.Script.Digest, Environment: s.Environment.Digest,
+	}
+	if asked.Hold {
+		job.Hold = model.HeldByUser
+	}
+	var err error
+	if job.Array, err = c.newArray(job.ID, asked.Array); err != nil {
+		return nil, nil, err
+	}
+	if c.unended+job.Size() > c.config.MaxJobCount {
+		return nil, nil, api.Errorf(api.ErrQueueFull, "the queue would pass MaxJobCount, which is %d", c.config.MaxJobCount)
+	}
+	if err := c.enter(s.Caller, &asked.Spec); err != nil {
+		return nil, nil, err
+	}
+	if job.Spec, job.Requested, err = c.admit(s.Caller.User, asked.Spec); err != nil || asked.Dependency.IsZero() {
+		return job, nil, err
+	}
+	var known lookup
+	job.Dependency, known, err = c.resolve(asked.Dependency, s.History)
+	return job, known, err
+}
+
+func (c *Cluster) newArray(id api.JobID, asked *api.ArrayRequest) (*api.Array, error) {
+	if asked == nil {
+		return nil, nil
+	}
+	if asked.Tasks.IsZero() || asked.Tasks.Max() >= c.config.MaxArraySize {
+		return nil, api.Errorf(api.ErrArray, "an array's indices must be below MaxArraySize, which is %d", c.config.MaxArraySize)
+	}
+	return &api.Array{
+		Job: id, Tasks: asked.Tasks, Folded: true, Limit: asked.Limit,
+		Count: asked.Tasks.Len(), Min: asked.Tasks.Min(), Max: asked.Tasks.Max(), Step: max(1, asked.Step),
+	}, nil
+}
+
+// Estimate says when a submission would start, and queues nothing.
+type Estimate Submit
+
+func (e Estimate) apply(c *Cluster) (best api.Estimate, err error) {
+	job, _, err := c.draft(Submit(e))
+	if err != nil {
+		return best, err
+	}
+	key := keyOf(job.Owner.User, job.Spec)
+	for _, key.Partition = range job.Spec.Partitions {
+		d := c.demandOf(key, job.Spec)
+		if breach := c.breach(key, d); breach != nil {
+			err = breach.err
+			continue
+		}
+		b := c.bind(key, job.Spec)
+		if b.Refusal.Code != "" {
+			err = api.Errorf(api.ErrPartitionClosed, "partition %s would not start the job: %s", key.Partition, b.Refusal.Code)
+			continue
+		}
+		start, placed := sched.Estimate(c.now, b, scheduling{c})
+		if placed == nil {
+			err = api.Errorf(api.ErrUnsatisfiable, "too few nodes of partition %s are in service", key.Partition)
+			continue
+		}
+		if job.Spec.Begin.After(start) {
+			start = job.Spec.Begin
+		}
+		if best.Job == 0 || start.Before(best.Start) {
+			best = api.Estimate{Job: job.ID, Start: start, Partition: key.Partition, Nodes: sched.NodeList(placed)}
+			for _, p := range placed {
+				best.CPUs += api.Total(p.Resources, api.ResourceCPU).Whole()
+			}
+		}
+	}
+	if best.Job == 0 {
+		return best, err
+	}
+	return best, nil
+}

@@ -1,0 +1,187 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Update edits jobs.
+type Update struct {
+	Caller Caller
+	api.JobUpdate
+	History History
+	// Check is given each edited spec, to apply the rules that a submission had to pass.
+	Check func(*api.JobSpec) error
+}
+
+func (u Update) apply(c *Cluster) (api.ActionResult, error) {
+	var dependency api.Dependency
+	var known lookup
+	var unresolved error
+	if u.Dependency != nil {
+		dependency, known, unresolved = c.resolve(*u.Dependency, u.History)
+		if _, retry := unresolved.(*NeedHistoryError); retry { //nolint:errorlint // It is never wrapped.
+			return api.ActionResult{}, unresolved
+		}
+	}
+	return c.act(u.Caller, u.Filter, func(job *model.Job) (func(*model.Job), error) {
+		if job.State.Ended() {
+			return nil, errEnded(job)
+		}
+		edited, err := u.edit(c, job)
+		if err := cmp.Or(err, unresolved); err != nil {
+			return nil, err
+		}
+		if c.circular(job, dependency) {
+			return nil, api.Errorf(api.ErrCircular, "job %v would wait for itself", job.Ref())
+		}
+		return func(job *model.Job) {
+			job = c.edit(job)
+			job.Spec, job.Requested, job.Hold = edited.Spec, edited.Requested, edited.Hold
+			if job.Array != nil && u.ArrayLimit != nil {
+				array := *job.Array
+				array.Limit, job.Array = *u.ArrayLimit, &array
+			}
+			if u.Dependency != nil {
+				job.Dependency = dependency
+			}
+			c.put(job)
+			c.reconsider(job, known)
+			c.queue.Reconsider()
+		}, nil
+	})
+}
+
+// edit returns a copy of the job with its new spec and hold, if the caller may make those changes.
+func (u Update) edit(c *Cluster, job *model.Job) (*model.Job, error) {
+	waitingOnly := u.Partitions != nil || u.Account != nil || u.QOS != nil || u.TimeMin != nil || u.Begin != nil ||
+		u.Dependency != nil || u.WorkDir != nil || u.Stdin != nil || u.Stdout != nil || u.Stderr != nil || u.Shape != nil
+	switch {
+	case waitingOnly && job.State != api.JobPending:
+		return nil, api.Errorf(api.ErrJobNotPending, "job %v has started", job.Ref())
+	case u.End != nil && job.State == api.JobPending:
+		return nil, errPending(job)
+	case u.ArrayLimit != nil && job.Array == nil:
+		return nil, api.Errorf(api.ErrArray, "job %v is not an array", job.Ref())
+	}
+	edited, spec := c.edit(job), u.editSpec(job)
+	edited.Spec = &spec
+	if u.Priority != nil {
+		if edited.Hold = model.NotHeld; *u.Priority == 0 {
+			edited.Hold, spec.Priority = c.holdBy(u.Caller, false), job.Spec.Priority
+		}
+	}
+	if err := cmp.Or(u.authorise(c, job, edited), u.Check(&spec)); err != nil {
+		return nil, err
+	}
+	if job.State != api.JobPending || (!waitingOnly && spec.TimeLimit == job.Spec.TimeLimit) {
+		return edited, nil
+	}
+	if u.Partitions != nil {
+		if err := c.enter(u.Caller, &spec); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	edited.Spec, edited.Requested, err = c.admit(job.Owner.User, spec)
+	return edited, err
+}
+
+// authorise refuses an ordinary user what would give a job more than it had.
+func (u Update) authorise(c *Cluster, job, edited *model.Job) error {
+	denied := func(what string) error { return api.Errorf(api.ErrDenied, "only an operator may %s", what) }
+	was, is := job.Spec, edited.Spec
+	switch {
+	case c.operator(u.Caller):
+		return nil
+	case is.TimeLimit > was.TimeLimit && was.TimeLimit != 0:
+		return denied("raise a time limit")
+	case is.Nice < was.Nice:
+		return denied("lower a nice value")
+	case is.Priority != was.Priority && is.Priority > job.Priority():
+		return denied("raise a priority")
+	case is.AdminComment != was.AdminComment:
+		return denied("set the administrator's comment")
+	case edited.Hold != job.Hold:
+		return c.mayChangeHold(u.Caller, job)
+	default:
+		return nil
+	}
+}
+
+func (u Update) editSpec(job *model.Job) api.JobSpec {
+	spec := *job.Spec
+	set(&spec.Name, u.Name)
+	set(&spec.Comment, u.Comment)
+	set(&spec.AdminComment, u.AdminComment)
+	set(&spec.WCKey, u.WCKey)
+	set(&spec.MailUser, u.MailUser)
+	set(&spec.MailEvents, u.MailEvents)
+	set(&spec.Nice, u.Nice)
+	set(&spec.Priority, u.Priority)
+	set(&spec.Partitions, u.Partitions)
+	set(&spec.Account, u.Account)
+	set(&spec.QOS, u.QOS)
+	set(&spec.TimeMin, u.TimeMin)
+	set(&spec.Begin, u.Begin)
+	set(&spec.Batch.WorkDir, u.WorkDir)
+	set(&spec.Batch.Stdin, u.Stdin)
+	set(&spec.Batch.Stdout, u.Stdout)
+	set(&spec.Batch.Stderr, u.Stderr)
+	spec.Requeue = cmp.Or(u.Requeue, spec.Requeue)
+	spec.TimeLimit = u.timeLimit(job)
+	if u.Shape != nil {
+		spec.Components = slices.Clone(spec.Components)
+		editShape(&spec.Components[0], u.Shape)
+	}
+	return spec
+}
+
+func (u Update) timeLimit(job *model.Job) api.Minutes {
+	minutes := int64(job.Spec.TimeLimit)
+	switch {
+	case u.End != nil:
+		minutes = int64((u.End.Sub(job.Started) + time.Minute - 1) / time.Minute)
+	case u.TimeLimit != nil:
+		return cmp.Or(*u.TimeLimit, api.Unlimited) // As for sbatch --time=0.
+	case u.TimeLimitDelta == 0 || job.Spec.TimeLimit == 0 || job.Spec.TimeLimit == api.Unlimited:
+		return job.Spec.TimeLimit
+	default:
+		minutes += int64(u.TimeLimitDelta)
+	}
+	return api.Minutes(min(max(minutes, 1), int64(api.Unlimited)))
+}
+
+func editShape(c *api.Component, u *api.ShapeUpdate) {
+	set(&c.MinNodes, u.MinNodes)
+	set(&c.MaxNodes, u.MaxNodes)
+	set(&c.Tasks, u.Tasks)
+	set(&c.TasksPerNode, u.TasksPerNode)
+	set(&c.Exclusive, u.Exclusive)
+	set(&c.Constraint, u.Constraint)
+	set(&c.Prefer, u.Prefer)
+	set(&c.RequireNodes, u.RequireNodes)
+	set(&c.ExcludeNodes, u.ExcludeNodes)
+	set(&c.Sockets, u.Sockets)
+	set(&c.CoresPerSocket, u.CoresPerSocket)
+	set(&c.ThreadsPerCore, u.ThreadsPerCore)
+	set(&c.TmpDiskMiB, u.TmpDiskMiB)
+	c.Requests = slices.DeleteFunc(slices.Clone(c.Requests), func(r api.Request) bool {
+		_, generic := r.Name.GRES()
+		return generic && slices.Contains(u.ClearGRES, r.Per)
+	})
+	for _, r := range u.Requests {
+		c.Requests = withRequest(c.Requests, r)
+	}
+}
+
+// set copies an optional value into a field.
+func set[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}

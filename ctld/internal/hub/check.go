@@ -1,0 +1,70 @@
+package hub
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/nodeproto"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Bounds on what a node may say of itself. The core stores some of it, and must be able to.
+const (
+	maxCPUs      = 1 << 16
+	maxDevices   = 1 << 12
+	maxResources = 64
+	maxText      = 512
+)
+
+// checkHello refuses a hello that the core could not use, and tidies the rest.
+func checkHello(node string, hello *nodeproto.Hello) error {
+	if hello == nil || hello.Incarnation == "" || len(hello.Incarnation) > maxText {
+		return errors.New("its first message is not a hello")
+	}
+	for i, report := range hello.Reports {
+		hello.Reports[i] = tidy(report)
+	}
+	host := &hello.Host
+	host.Arch, host.OS, host.Version, hello.OnlyUser = short(host.Arch), short(host.OS), short(host.Version), short(hello.OnlyUser)
+	host.Booted, host.DaemonStarted = plausible(host.Booted), plausible(host.DaemonStarted)
+	if h := hello.Hardware; h != nil {
+		// A node says what it has. Its name is the one that it joined under, and policy is not for it to set.
+		h.Name, h.Hostname, h.Address, h.Features, h.Weight, h.ReservedMemoryMiB = node, short(h.Hostname), "", nil, 1, 0
+		return checkHardware(h)
+	}
+	return nil
+}
+
+func checkHardware(h *api.NodeSpec) error {
+	for _, n := range []int{h.CPUs, h.Boards, h.Sockets, h.CoresPerSocket, h.ThreadsPerCore} {
+		if n < 1 || n > maxCPUs {
+			return fmt.Errorf("its counts of CPUs are not within 1 to %d", maxCPUs)
+		}
+	}
+	if h.MemoryMiB < 1 || h.MemoryMiB > api.MaxAmount.Whole() || len(h.GRES) > maxResources {
+		return errors.New("its memory or its generic resources are out of range")
+	}
+	for _, r := range h.GRES {
+		_, generic := r.Name.GRES()
+		if devices := r.Devices.Len(); !generic || devices > maxDevices || r.Amount != api.Units(int64(devices)) {
+			return fmt.Errorf("%q is not a list of devices", short(string(r.Name)))
+		}
+	}
+	return nil
+}
+
+func tidy(report nodeproto.Report) nodeproto.Report {
+	report.Detail = short(report.Detail)
+	return report
+}
+
+func short(text string) string { return strings.ToValidUTF8(text[:min(len(text), maxText)], "?") }
+
+func plausible(t time.Time) time.Time {
+	if t.Year() < 1970 || t.Year() > 9000 {
+		return time.Time{}
+	}
+	return t.UTC()
+}

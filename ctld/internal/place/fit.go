@@ -1,0 +1,174 @@
+package place
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sluice-hpc/sluice/internal/feature"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Ledgers gives the ledger to believe for a node, or nil if the node is not to be used.
+type Ledgers func(*Node) *Node
+
+// Placed is a replica and the node that it is on.
+type Placed struct {
+	api.Replica
+	On    *Node
+	share share
+}
+
+// slot is a node that can take some of a component.
+type slot struct {
+	node, ledger *Node
+	share
+}
+
+// Fit places every component, or returns nil. Each component's replicas are in
+// the order of their nodes.
+func (d *Demand) Fit(ledgers Ledgers) []Placed {
+	var placed []Placed
+	var touched map[*Node]*Node // Ledgers with the earlier components in them.
+	current := func(n *Node) *Node {
+		if ledger, ok := touched[n]; ok {
+			return ledger
+		}
+		return ledgers(n)
+	}
+	for i, c := range d.components {
+		slots := c.fit(current)
+		if slots == nil {
+			return nil
+		}
+		for _, s := range slots {
+			replica := api.Replica{Component: i, Node: s.node.Spec.Name, Tasks: int(s.tasks), Resources: c.grant(s.ledger, s.share)}
+			placed = append(placed, Placed{replica, s.node, s.share})
+			if i < len(d.components)-1 {
+				if touched == nil {
+					touched = map[*Node]*Node{}
+				}
+				touched[s.node] = s.ledger.Clone()
+				touched[s.node].Take(replica, c.tenant)
+			}
+		}
+	}
+	return placed
+}
+
+// CanUse reports whether a node, in that state, could take some part of the demand.
+func (d *Demand) CanUse(ledger *Node) bool {
+	return d.Reach.Test(ledger.Index) && slices.ContainsFunc(d.components, func(c *component) bool { return c.canUse(ledger) })
+}
+
+func (c *component) canUse(ledger *Node) bool {
+	return ledger != nil && c.fits(ledger, c.least) && ledger.admits(c.tenant)
+}
+
+func (c *component) fit(ledgers Ledgers) []slot {
+	for _, o := range c.options {
+		if slots, ok := c.choose(o, ledgers); ok {
+			slices.SortFunc(slots, func(a, b slot) int { return cmp.Compare(a.node.Index, b.node.Index) })
+			c.deal(slots)
+			return slots
+		}
+	}
+	return nil
+}
+
+// choose picks the nodes of one option, each with the most that it could take.
+// As in Slurm, one node is preferred to several, and then lighter and earlier
+// nodes to others; only if that needs too many are the roomiest tried first.
+func (c *component) choose(o option, ledgers Ledgers) ([]slot, bool) {
+	required := c.slots(o.required, ledgers)
+	if len(required) < len(o.required) {
+		return nil, false
+	}
+	if c.ambition == 1 && len(required) == 0 && len(o.counts) == 0 && !c.leastLoaded {
+		whole := share{max(c.total.tasks, c.least.tasks), c.total.units}
+		for _, n := range o.others {
+			if ledger := ledgers(n); c.canUse(ledger) && c.fits(ledger, whole) {
+				return []slot{{n, ledger, whole}}, true
+			}
+		}
+		if c.maxNodes == 1 {
+			return nil, false
+		}
+	}
+	others := c.slots(o.others, ledgers)
+	if c.leastLoaded {
+		sortDown(others, func(s slot) int64 { return int64(s.ledger.pools[cpuPool].free) })
+	}
+	if picked, ok := c.pick(required, others, o.counts); ok {
+		return picked, true
+	}
+	sortDown(others, func(s slot) int64 { return s.tasks })
+	if picked, ok := c.pick(required, others, o.counts); ok || c.total.units == 0 {
+		return picked, ok
+	}
+	sortDown(others, func(s slot) int64 { return s.units })
+	return c.pick(required, others, o.counts)
+}
+
+func sortDown(slots []slot, key func(slot) int64) {
+	slices.SortStableFunc(slots, func(a, b slot) int { return cmp.Compare(key(b), key(a)) })
+}
+
+func (c *component) slots(nodes []*Node, ledgers Ledgers) []slot {
+	var slots []slot
+	for _, n := range nodes {
+		if ledger := ledgers(n); c.canUse(ledger) {
+			slots = append(slots, slot{n, ledger, c.capacity(ledger, c.least, c.most)})
+		}
+	}
+	return slots
+}
+
+// pick takes the required slots, then what the feature counts call for, then
+// others in order until there is room enough.
+func (c *component) pick(required, others []slot, counts []feature.Count) ([]slot, bool) {
+	picked, others := slices.Clone(required), slices.Clone(others)
+	for _, count := range counts {
+		missing := count.Nodes
+		counted := func(s slot) bool { return missing > 0 && count.Expr.Matches(s.node.Spec.Features) }
+		for _, s := range picked {
+			if counted(s) {
+				missing--
+			}
+		}
+		others = slices.DeleteFunc(others, func(s slot) bool {
+			if !counted(s) {
+				return false
+			}
+			picked, missing = append(picked, s), missing-1
+			return true
+		})
+		if missing > 0 {
+			return nil, false
+		}
+	}
+	var room share
+	for _, s := range picked {
+		room = share{room.tasks + s.tasks, room.units + s.units}
+	}
+	roomy := func() bool { return room.tasks >= c.total.tasks && room.units >= c.total.units }
+	for _, s := range others {
+		if len(picked) >= c.maxNodes || (len(picked) >= c.ambition && roomy()) {
+			break
+		}
+		picked, room = append(picked, s), share{room.tasks + s.tasks, room.units + s.units}
+	}
+	return picked, len(picked) >= c.minNodes && len(picked) <= c.maxNodes && roomy()
+}
+
+// deal turns each slot's capacity into its share. Every node gets the least, and
+// the rest fills them in order, as Slurm does.
+func (c *component) deal(slots []slot) {
+	n := int64(len(slots))
+	rest := share{max(0, c.total.tasks-n*c.least.tasks), c.total.units - n*c.least.units}
+	for i := range slots {
+		s := &slots[i].share
+		extra := share{min(rest.tasks, s.tasks-c.least.tasks), min(rest.units, s.units-c.least.units)}
+		*s = share{c.least.tasks + extra.tasks, c.least.units + extra.units}
+		rest = share{rest.tasks - extra.tasks, rest.units - extra.units}
+	}
+}

@@ -1,0 +1,102 @@
+package model
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/pkg/api"
+	"github.com/sluice-hpc/sluice/pkg/hostlist"
+)
+
+// Filter is an api.JobFilter made ready for use. The queue and the history both
+// select with it, so a filter means the same in each.
+type Filter struct {
+	api.JobFilter
+	// Owner is the caller's name if the filter says Mine.
+	Owner string
+	nodes map[string]bool
+	refs  map[api.JobID][]api.JobRef
+}
+
+// NewFilter prepares a filter on behalf of a user.
+func NewFilter(f api.JobFilter, user string) (*Filter, error) {
+	filter := &Filter{JobFilter: f, nodes: map[string]bool{}, refs: map[api.JobID][]api.JobRef{}}
+	if f.Mine {
+		filter.Owner = user
+	}
+	filter.Accounts, filter.QOS = lowered(f.Accounts), lowered(f.QOS)
+	names, err := hostlist.Expand(f.Nodes)
+	if err != nil {
+		return nil, api.Errorf(api.ErrNodeName, "%v", err)
+	}
+	for _, name := range names {
+		filter.nodes[name] = true
+	}
+	for _, ref := range f.Jobs {
+		filter.refs[ref.ID] = append(filter.refs[ref.ID], ref)
+	}
+	return filter, nil
+}
+
+func lowered(names []string) []string {
+	lower := make([]string, len(names))
+	for i, name := range names {
+		lower[i] = strings.ToLower(name)
+	}
+	return lower
+}
+
+// Matches reports whether the job passes everything but Jobs and States, which
+// callers apply in ways of their own.
+func (f *Filter) Matches(j *Job) bool {
+	return (f.Owner == "" || f.Owner == j.Owner.User) &&
+		allowsID(f.Users, j.Owner.User, j.Owner.UID) && allowsID(f.Groups, j.Owner.Group, j.Owner.GID) &&
+		allows(f.Accounts, j.Spec.Account) && allows(f.QOS, j.Spec.QOS) &&
+		allows(f.Names, j.Spec.Name) && allows(f.WCKeys, j.Spec.WCKey) &&
+		f.matchesPartition(j) && f.matchesNodes(j)
+}
+
+// Narrow returns as much of the job as Jobs names: all of it, a copy of a folded
+// record with fewer tasks, or nil.
+func (f *Filter) Narrow(j *Job) *Job {
+	if len(f.Jobs) == 0 {
+		return j
+	}
+	whole := func(ref api.JobRef) bool { return ref.Tasks.IsZero() }
+	if slices.ContainsFunc(f.refs[j.ID], whole) || slices.ContainsFunc(f.refs[j.Root()], whole) {
+		return j
+	}
+	if j.Array == nil {
+		return nil
+	}
+	var named []int
+	for _, ref := range f.refs[j.Array.Job] {
+		named = slices.AppendSeq(named, j.Array.Tasks.Intersect(ref.Tasks).All())
+	}
+	if len(named) == 0 {
+		return nil
+	}
+	part, array := *j, *j.Array
+	array.Tasks, part.Array = api.Indices(named...), &array
+	return &part
+}
+
+func (f *Filter) matchesPartition(j *Job) bool {
+	if j.Partition != "" {
+		return allows(f.Partitions, j.Partition)
+	}
+	return slices.ContainsFunc(j.Spec.Partitions, func(p string) bool { return allows(f.Partitions, p) })
+}
+
+func (f *Filter) matchesNodes(j *Job) bool {
+	return len(f.nodes) == 0 || slices.ContainsFunc(j.Replicas, func(r Replica) bool { return f.nodes[r.Node] })
+}
+
+func allows[T comparable](list []T, value T) bool {
+	return len(list) == 0 || slices.Contains(list, value)
+}
+
+func allowsID(list []string, name string, id uint32) bool {
+	return allows(list, name) || slices.Contains(list, strconv.FormatUint(uint64(id), 10))
+}

@@ -1,0 +1,134 @@
+// Package nodeproto is what the controller and a node daemon say to each other
+// over the one stream that the daemon keeps open.
+//
+// A stream delivers in order until it breaks, and what was on its way is then
+// lost. Nothing is queued for a later stream: each begins with a Hello, from
+// which the controller works out what the node still has to be told. So every
+// message may come twice, and none does harm if it does.
+//
+// Messages are encoded by field name, and unknown fields are passed over, so
+// adding one needs no new Version.
+package nodeproto
+
+import (
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Version is the protocol that this release speaks. A controller also accepts
+// OldestVersion, so that it can be upgraded ahead of its nodes.
+const (
+	Version       = 1
+	OldestVersion = 1
+)
+
+// FromNode is a message to the controller. At most one field is set.
+type FromNode struct {
+	Hello  *Hello
+	Report *Report
+	Load   *api.Load // The heartbeat.
+}
+
+// Hello opens every stream.
+type Hello struct {
+	Version     int
+	Incarnation model.Incarnation
+	Mark        model.Mark
+	Host        api.Host
+	// Hardware lets a node join that is not in the configuration.
+	Hardware *api.NodeSpec
+	OnlyUser string
+
+	// Every run that the node still knows of is either Running or has one of the Reports.
+	Running []model.RunID
+	Reports []Report
+}
+
+// Report says that a run is over and, unless its Fault is FaultUnkillable, that
+// none of its processes is left. The node keeps it until it is acknowledged.
+type Report struct {
+	Run   model.RunID
+	Ended time.Time
+	Exit  api.ExitStatus
+	Usage api.Usage
+	// Stopped says that the script was still running when the order to stop came.
+	Stopped bool
+	Fault   Fault
+	Detail  string
+}
+
+// Fault says whose doing it was that a run did not simply run and end.
+type Fault string
+
+// The faults.
+const (
+	NoFault         Fault = ""
+	FaultJob        Fault = "job"        // It could not start, and would not elsewhere.
+	FaultNode       Fault = "node"       // It could not start on this node, which needs attention.
+	FaultLost       Fault = "lost"       // Its supervisor died, or the node was shut down.
+	FaultUnkillable Fault = "unkillable" // Some process outlasted SIGKILL.
+)
+
+// ToNode is a message to a node. At most one field besides Epoch is set; with
+// none it is the controller's heartbeat.
+type ToNode struct {
+	// Epoch is the sender's. A node obeys none older than the newest it has seen.
+	Epoch model.Epoch
+
+	Welcome *Welcome
+	Refusal string // Why the stream is about to be closed.
+	Launch  *Launch
+	Stop    *Stop
+	Signal  *Signal
+	Ack     model.RunID // Its report is durable, so the node may forget the run.
+}
+
+// Welcome answers a Hello.
+type Welcome struct {
+	// Heartbeat is how often each side speaks when it has nothing to say.
+	Heartbeat time.Duration
+}
+
+// Launch gives a node one replica of a job.
+type Launch struct {
+	Run         model.RunID
+	Job         api.JobID
+	Attempt     int
+	Incarnation model.Incarnation
+	Owner       string
+	// Batch is set for the replica that runs the script. The others only hold their place.
+	Batch *Batch
+}
+
+// Batch is everything that a node needs to run a script.
+type Batch struct {
+	Job     api.Job
+	Cluster string
+	// The core names Script and Environment by digest, and whoever sends the
+	// launch fills in their data.
+	Script      model.Blob
+	Environment model.Blob
+
+	Append            bool
+	KillWait          time.Duration
+	UnkillableTimeout time.Duration
+	LaunchTimeout     time.Duration
+}
+
+// Stop ends a run: SIGTERM, then SIGKILL after KillWait.
+type Stop struct {
+	Run    model.RunID
+	Cause  api.StopCause
+	AtOnce bool // SIGKILL alone.
+}
+
+// Signal is delivered to a run's processes.
+type Signal struct {
+	Run    model.RunID
+	Signal api.Signal
+	Scope  api.SignalScope
+	// Warning marks the signal before the time limit, which a run gets only once.
+	Warning bool
+}
