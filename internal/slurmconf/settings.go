@@ -9,12 +9,13 @@ import (
 
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/internal/slurmtext"
+	"github.com/sluice-hpc/sluice/internal/version"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
 // settings returns the cluster's keys as scontrol show config prints them.
 func (l *loader) settings() []api.Setting {
-	settings := l.sizeSettings()
+	settings := append(l.sizeSettings(), api.Setting{Key: "SLURM_VERSION", Value: version.Slurm})
 	derived := l.derivedSettings()
 	for _, k := range clusterKeys {
 		p := l.cluster[k.name]

@@ -56,6 +56,10 @@ func (m *manager) describe(k api.AssociationKey, width int) string {
 // commit sends a change. Without -i it is described first, so that the user can
 // decide; with it, afterwards, so that only what happened is described.
 func (m *manager) commit(ctx context.Context, r *request, c *change) error {
+	if r.set.unenforced {
+		// Not on standard error, which stays empty when Slurm's sacctmgr succeeds.
+		c.sayf(" Note: this version stores limits, shares, priorities and preemption settings, but does not enforce them.")
+	}
 	if !m.immediate {
 		if r.verb == "modify" && len(r.where) == 0 {
 			m.env.Stdout.WriteString("You didn't set any conditions with 'WHERE'.\n")
@@ -71,9 +75,6 @@ func (m *manager) commit(ctx context.Context, r *request, c *change) error {
 	}
 	if m.immediate && !m.quiet {
 		m.env.Stdout.WriteString(c.text.String())
-	}
-	if r.set.unenforced && !m.quiet {
-		fmt.Fprintln(m.env.Stderr, "sacctmgr: this version stores limits, shares, priorities and preemption settings, but does not enforce them")
 	}
 	return nil
 }
