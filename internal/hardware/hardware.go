@@ -2,15 +2,17 @@
 package hardware
 
 import (
-	"fmt"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"github.com/sluice-hpc/sluice/internal/version"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
@@ -63,11 +65,23 @@ func layout() (sockets, coresPerSocket, threadsPerCore int) {
 	return len(cpus) / int(max(1, cpus[0].Siblings)), int(cpus[0].CPUCores), int(cpus[0].Siblings / cpus[0].CPUCores)
 }
 
-// Load measures the host.
-func Load() (*api.Load, error) {
+// Load measures the host. It returns nil if it cannot.
+func Load() *api.Load {
 	var info unix.Sysinfo_t
-	if err := unix.Sysinfo(&info); err != nil {
-		return nil, fmt.Errorf("sysinfo: %w", err)
+	if unix.Sysinfo(&info) != nil {
+		return nil
 	}
-	return &api.Load{CPU: float64(info.Loads[1]) / (1 << unix.SI_LOAD_SHIFT), FreeMemoryMiB: int64(info.Freeram) * int64(info.Unit) >> 20}, nil
+	return &api.Load{CPU: float64(info.Loads[1]) / (1 << unix.SI_LOAD_SHIFT), FreeMemoryMiB: int64(info.Freeram) * int64(info.Unit) >> 20}
+}
+
+// Host describes the system, for a daemon that is starting now.
+func Host() (api.Host, error) {
+	var name unix.Utsname
+	var info unix.Sysinfo_t
+	err, now := errors.Join(unix.Uname(&name), unix.Sysinfo(&info)), time.Now().UTC().Truncate(time.Second)
+	text := unix.ByteSliceToString
+	return api.Host{
+		Arch: text(name.Machine[:]), OS: text(name.Sysname[:]) + " " + text(name.Release[:]) + " " + text(name.Version[:]),
+		Version: version.Sluice, Booted: now.Add(-time.Duration(info.Uptime) * time.Second), DaemonStarted: now,
+	}, err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -16,8 +17,8 @@ const SocketName = "sluice.sock"
 
 // FromEnvironment returns a client for the cluster that the commands would use:
 // the one at SLUICE_ADDR, or else at a socket beside the file SLURM_CONF, or
-// else at DefaultSocket. SLURM_JWT is the token, SLUICE_CA a file of
-// certificates to trust, and SLUICE_TIMEOUT the patience, such as "10s".
+// else at DefaultSocket or UserSocket. SLURM_JWT is the token, SLUICE_CA a file
+// of certificates to trust, and SLUICE_TIMEOUT the patience, such as "10s".
 func FromEnvironment() (*Client, error) {
 	options := Options{Address: address(), Token: os.Getenv("SLURM_JWT")}
 	if text := os.Getenv("SLUICE_TIMEOUT"); text != "" {
@@ -40,14 +41,27 @@ func FromEnvironment() (*Client, error) {
 	return New(options)
 }
 
+// UserSocket returns where a cluster that this user runs without root can be
+// found, or "" if the user has no home.
+func UserSocket() string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(cache, "sluice", SocketName)
+}
+
 func address() string {
 	if address := os.Getenv("SLUICE_ADDR"); address != "" {
 		return address
 	}
-	if conf := os.Getenv("SLURM_CONF"); conf != "" {
-		beside, err := filepath.Abs(filepath.Join(filepath.Dir(conf), SocketName))
-		if _, missing := os.Stat(beside); err == nil && missing == nil {
-			return beside
+	candidates := []string{DefaultSocket, UserSocket()}
+	if conf, err := filepath.Abs(os.Getenv("SLURM_CONF")); err == nil && os.Getenv("SLURM_CONF") != "" {
+		candidates = slices.Insert(candidates, 0, filepath.Join(filepath.Dir(conf), SocketName))
+	}
+	for _, path := range candidates {
+		if _, err := os.Stat(path); err == nil {
+			return path
 		}
 	}
 	return DefaultSocket

@@ -1,0 +1,201 @@
+// Package jobenv gives a batch script the environment that Slurm would.
+//
+// Tools read these variables, and their absence too: one that describes an
+// option is set only if the option was given.
+package jobenv
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
+	"github.com/sluice-hpc/sluice/pkg/api"
+	"github.com/sluice-hpc/sluice/pkg/hostlist"
+)
+
+// variables maps each name that belongs to the scheduler to its value for this
+// job, or to "" if the job must not have it. A job that was submitted from inside
+// another thus inherits nothing that describes the other.
+type variables map[string]string
+
+// Build lays a job's variables, and some NAME=value entries of the node's own,
+// over those that it was submitted with. The job's ids are as its node knows them.
+func Build(job *api.Job, cluster string, submitted []api.Bytes, own ...string) []api.Bytes {
+	v := variables{}
+	v.describeJob(job, cluster)
+	v.describeArray(job.Array)
+	v.describeRequest(job.Spec.Components[0])
+	v.describeAllocation(job)
+	v.describeGPUs(job.Replicas[0])
+	for _, entry := range own {
+		name, value, _ := strings.Cut(entry, "=")
+		v[name] = value
+	}
+	var environment []api.Bytes
+	temporary := false
+	for _, entry := range submitted {
+		name, _, _ := strings.Cut(string(entry), "=")
+		if _, ours := v[name]; !ours && !ofAStep(name) {
+			environment, temporary = append(environment, entry), temporary || name == "TMPDIR"
+		}
+	}
+	if !temporary {
+		v["TMPDIR"] = "/tmp"
+	}
+	for _, name := range slices.Sorted(maps.Keys(v)) {
+		if v[name] != "" {
+			environment = append(environment, api.Bytes(name+"="+v[name]))
+		}
+	}
+	return environment
+}
+
+// ofAStep reports whether a variable describes the process that submitted the job.
+func ofAStep(name string) bool {
+	return name == "SLURM_TASK_PID" || strings.HasPrefix(name, "SLURM_STEP")
+}
+
+// count is a number's text, or "" for none.
+func count[T ~int | ~int64](n T) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.FormatInt(int64(n), 10)
+}
+
+func (v variables) set(value string, names ...string) {
+	for _, name := range names {
+		v[name] = value
+	}
+}
+
+func (v variables) describeJob(job *api.Job, cluster string) {
+	spec := &job.Spec
+	v.set(job.ID.String(), "SLURM_JOB_ID", "SLURM_JOBID")
+	v.set(job.Replicas[0].Node, "SLURMD_NODENAME", "HOSTNAME")
+	v.set("0", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS", "SLURM_PRIO_PROCESS")
+	maps.Copy(v, variables{
+		"ENVIRONMENT":          "BATCH",
+		"SLURM_CLUSTER_NAME":   cluster,
+		"SLURM_JOB_NAME":       string(spec.Name),
+		"SLURM_JOB_PARTITION":  job.Partition,
+		"SLURM_JOB_ACCOUNT":    spec.Account,
+		"SLURM_JOB_QOS":        spec.QOS,
+		"SLURM_JOB_USER":       job.Owner.User,
+		"SLURM_JOB_UID":        strconv.FormatUint(uint64(job.Owner.UID), 10),
+		"SLURM_JOB_GID":        strconv.FormatUint(uint64(job.Owner.GID), 10),
+		"SLURM_JOB_SLUID":      slurmtext.SLUID(job),
+		"SLURM_JOB_START_TIME": count(job.Started.Unix()),
+		// Slurm ends a job with no limit after a year, as far as this variable goes.
+		"SLURM_JOB_END_TIME":  count(model.After(job.Started, min(spec.TimeLimit, 365*24*60)).Unix()),
+		"SLURM_RESTART_COUNT": count(job.Restarts),
+		"SLURM_SUBMIT_DIR":    string(spec.Origin.Dir),
+		"SLURM_SUBMIT_HOST":   string(spec.Origin.Host),
+		"SLURM_OPEN_MODE":     string(spec.Batch.OpenMode[:min(1, len(spec.Batch.OpenMode))]),
+		"SLURM_WCKEY":         string(spec.WCKey),
+	})
+}
+
+func (v variables) describeArray(array *api.Array) {
+	names := []string{"JOB_ID", "TASK_ID", "TASK_COUNT", "TASK_MIN", "TASK_MAX", "TASK_STEP"}
+	for i, name := range names {
+		v["SLURM_ARRAY_"+name] = ""
+		if array != nil {
+			v["SLURM_ARRAY_"+name] = strconv.Itoa([]int{int(array.Job), array.Tasks.Min(), array.Count, array.Min, array.Max, array.Step}[i])
+		}
+	}
+}
+
+func (v variables) describeRequest(c api.Component) {
+	amount := func(name api.ResourceName, per api.Per) string {
+		r, _ := c.Request(name, per)
+		return count(r.Amount.Whole())
+	}
+	gpus := func(per api.Per) string {
+		var items []string
+		for _, r := range c.Requests {
+			if r.Name == api.ResourceGPU && r.Per == per && r.Amount > 0 {
+				items = append(items, strings.TrimPrefix(r.Type+":"+r.Amount.String(), ":"))
+			}
+		}
+		return strings.Join(items, ",")
+	}
+	var perTask []string
+	for _, r := range c.Requests {
+		if r.Per == api.PerTask {
+			perTask = append(perTask, string(r.Name.Typed(r.Type))+"="+r.Amount.String())
+		}
+	}
+	maps.Copy(v, variables{
+		"SLURM_CPUS_PER_TASK":     amount(api.ResourceCPU, api.PerTask),
+		"SLURM_CPUS_PER_GPU":      amount(api.ResourceCPU, api.PerGPU),
+		"SLURM_MEM_PER_NODE":      amount(api.ResourceMemory, api.PerNode),
+		"SLURM_MEM_PER_CPU":       amount(api.ResourceMemory, api.PerCPU),
+		"SLURM_MEM_PER_GPU":       amount(api.ResourceMemory, api.PerGPU),
+		"SLURM_GPUS":              gpus(api.PerJob),
+		"SLURM_GPUS_PER_NODE":     gpus(api.PerNode),
+		"SLURM_GPUS_PER_TASK":     gpus(api.PerTask),
+		"SLURM_TRES_PER_TASK":     strings.Join(perTask, ","),
+		"SLURM_NTASKS_PER_NODE":   count(c.TasksPerNode),
+		"SLURM_NTASKS_PER_SOCKET": count(c.TasksPerSocket),
+		"SLURM_NTASKS_PER_CORE":   count(c.TasksPerCore),
+		"SLURM_THREADS_PER_CORE":  count(c.ThreadsPerCore),
+		"SLURM_JOB_EXCLUSIVE":     strings.ToUpper(string(cmp.Or(c.Exclusive, "no"))),
+		"SLURM_OVERCOMMIT":        "",
+		"SLURM_DISTRIBUTION":      "",
+	})
+	if c.Overcommit {
+		v["SLURM_OVERCOMMIT"] = "1"
+	}
+	if c.Cyclic {
+		v["SLURM_DISTRIBUTION"] = "cyclic"
+	}
+}
+
+// describeAllocation describes the first component, which is the one that the script runs in.
+func (v variables) describeAllocation(job *api.Job) {
+	c := job.Spec.Components[0]
+	_, perTask := c.Request(api.ResourceGPU, api.PerTask)
+	counted := c.Tasks > 0 || c.TasksPerNode > 0 || perTask
+	cpusPerTask, _ := c.Request(api.ResourceCPU, api.PerTask)
+	var names []string
+	var cpus, tasks []int
+	total := 0
+	for _, r := range job.Replicas {
+		if r.Component != 0 {
+			continue
+		}
+		have := api.Total(r.Resources, api.ResourceCPU)
+		if !counted { // Slurm then says how many tasks the CPUs would hold.
+			r.Tasks = max(1, int(have/max(api.One, cpusPerTask.Amount)))
+		}
+		names, cpus, tasks, total = append(names, r.Node), append(cpus, int(have.Whole())), append(tasks, r.Tasks), total+r.Tasks
+	}
+	if !counted {
+		total = 0
+	}
+	v.set(hostlist.Compress(names), "SLURM_JOB_NODELIST", "SLURM_NODELIST")
+	v.set(count(len(names)), "SLURM_JOB_NUM_NODES", "SLURM_NNODES")
+	v.set(count(total), "SLURM_NTASKS", "SLURM_NPROCS")
+	v["SLURM_CPUS_ON_NODE"] = count(cpus[0])
+	v["SLURM_JOB_CPUS_PER_NODE"], v["SLURM_TASKS_PER_NODE"] = slurmtext.FormatCounts(cpus), slurmtext.FormatCounts(tasks)
+}
+
+func (v variables) describeGPUs(r api.Replica) {
+	var devices api.IndexSet
+	for _, granted := range r.Resources {
+		if granted.Name == api.ResourceGPU {
+			devices = devices.Union(granted.Devices)
+		}
+	}
+	var numbers []string
+	for device := range devices.All() {
+		numbers = append(numbers, strconv.Itoa(device))
+	}
+	v.set(strings.Join(numbers, ","), "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL")
+	v["SLURM_GPUS_ON_NODE"] = count(len(numbers))
+}

@@ -1,0 +1,111 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice-hpc/sluice/internal/daemon"
+	"github.com/sluice-hpc/sluice/internal/hardware"
+	"github.com/sluice-hpc/sluice/internal/nodeproto"
+)
+
+// Node is what the stream serves; runner.Runner has the contracts.
+type Node interface {
+	Hello() nodeproto.Hello
+	News() <-chan struct{}
+	Reports() []nodeproto.Report
+	Obey(nodeproto.ToNode) error
+}
+
+// The pause before connecting again grows between these, and is jittered so that nodes do not come back as one.
+const shortestPause, longestPause = 10 * time.Millisecond, time.Second
+
+// Serve keeps a stream open until ctx ends. It calls welcomed each time that the controller accepts the node.
+func (l *Link) Serve(ctx context.Context, node Node, welcomed func()) {
+	complaint := ""
+	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
+		err := l.converse(ctx, node, func() {
+			l.log.Info("connected to the controller")
+			pause, complaint = shortestPause, ""
+			welcomed()
+		})
+		if ctx.Err() == nil && err.Error() != complaint {
+			complaint = err.Error()
+			l.log.Warn("no stream to the controller; jobs run on", "cause", err)
+		}
+		if !daemon.Sleep(ctx, pause/2+rand.N(pause/2)) {
+			return
+		}
+	}
+}
+
+// converse runs one stream, and returns why it ended.
+func (l *Link) converse(ctx context.Context, node Node, welcomed func()) error {
+	opening, cancel := context.WithTimeout(ctx, nodeproto.OpeningTimeout)
+	defer cancel()
+	stream, err := nodeproto.Dial(opening, &http.Client{Transport: l}, l.base)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	if err := stream.Send(ctx, nodeproto.OpeningTimeout, nodeproto.FromNode{Hello: new(node.Hello())}); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		for silence := nodeproto.OpeningTimeout; ; {
+			message, err := stream.Receive(ctx, silence)
+			switch {
+			case err != nil:
+				return err
+			case message.Refusal != "":
+				return errors.New(message.Refusal)
+			case message.Epoch == 0: // A heartbeat.
+				continue
+			}
+			if err := node.Obey(message); err != nil {
+				return err
+			}
+			if w := message.Welcome; w != nil {
+				silence = nodeproto.MissedHeartbeats * w.Heartbeat
+				group.Go(func() error { return speak(ctx, stream, node, w.Heartbeat) })
+				welcomed()
+			}
+		}
+	})
+	return group.Wait()
+}
+
+// speak sends reports as they come, and heartbeats. It waits on nothing that a job or the name service can hold up.
+func speak(ctx context.Context, stream *nodeproto.NodeEnd, node Node, heartbeat time.Duration) error {
+	ticker := time.NewTicker(heartbeat)
+	defer ticker.Stop()
+	for beat := true; ; {
+		var messages []nodeproto.FromNode
+		if beat {
+			messages = append(messages, nodeproto.FromNode{Load: hardware.Load()})
+		} else {
+			for _, report := range node.Reports() {
+				messages = append(messages, nodeproto.FromNode{Report: &report})
+			}
+		}
+		for _, message := range messages {
+			if err := stream.Send(ctx, nodeproto.OpeningTimeout, message); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-node.News():
+			beat = false
+		case <-ticker.C:
+			beat = true
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

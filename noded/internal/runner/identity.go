@@ -1,0 +1,75 @@
+package runner
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/noded/internal/spool"
+)
+
+// identity is the spool's file "node".
+type identity struct {
+	Version     int
+	Node        string
+	Boot        string
+	Incarnation model.Incarnation
+}
+
+// loadIdentity returns the spool's incarnation, and whether it begins now.
+func loadIdentity(dir, node string) (incarnation model.Incarnation, reborn bool, err error) {
+	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		return "", false, err
+	}
+	var id identity
+	path := filepath.Join(dir, "node")
+	// A file that a power cut has spoilt is as good as none: the boot has changed anyway.
+	if err := spool.ReadJSON(path, &id); errors.Is(err, fs.ErrPermission) {
+		return "", false, err
+	}
+	switch {
+	case id.Version > spool.Version:
+		return "", false, fmt.Errorf("%s is from a newer version of Sluice: it has version %d, and this one knows %d", dir, id.Version, spool.Version)
+	case id.Node != "" && id.Node != node:
+		return "", false, fmt.Errorf("%s is the spool of node %s, not of %s", dir, id.Node, node)
+	case id.Boot == string(boot):
+		return id.Incarnation, false, nil
+	}
+	id = identity{Version: spool.Version, Node: node, Boot: string(boot), Incarnation: model.Incarnation(rand.Text())}
+	return id.Incarnation, true, spool.WriteJSON(path, id)
+}
+
+// markFile is the spool's file "mark". It changes with every launch, so it has a
+// fixed size and is overwritten in place, which no crash of a process can tear.
+type markFile struct {
+	file *os.File
+	model.Mark
+}
+
+func openMark(dir string) (*markFile, error) {
+	file, err := os.OpenFile(filepath.Join(dir, "mark"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	m := &markFile{file: file}
+	if err := binary.Read(file, binary.LittleEndian, &m.Mark); err != nil && !errors.Is(err, io.EOF) {
+		return nil, errors.Join(fmt.Errorf("read %s: %w", file.Name(), err), file.Close())
+	}
+	return m, nil
+}
+
+// raise remembers counters that are higher than those seen so far.
+func (m *markFile) raise(seen model.Mark) error {
+	if seen = seen.Max(m.Mark); seen == m.Mark {
+		return nil
+	}
+	m.Mark = seen
+	return binary.Write(io.NewOffsetWriter(m.file, 0), binary.LittleEndian, seen)
+}

@@ -1,0 +1,196 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/internal/nodeproto"
+	"github.com/sluice-hpc/sluice/internal/unixsock"
+	"github.com/sluice-hpc/sluice/noded/internal/proctree"
+	"github.com/sluice-hpc/sluice/noded/internal/spool"
+)
+
+// run is a replica that has not ended.
+type run struct {
+	*Runner
+	dir    spool.Run
+	orders chan spool.Order
+}
+
+// maxSignals is how many signals may wait for a supervisor; more are dropped. As
+// many places again are kept for orders to stop, of which one is enough.
+const maxSignals = 32
+
+// tell passes an order on. The run may be nil, for one that is over.
+func (r *run) tell(order spool.Order) {
+	if r != nil && (order.Stop || len(r.orders) < maxSignals) {
+		select {
+		case r.orders <- order:
+		default:
+		}
+	}
+}
+
+// follow sees a run to its end. launch is nil if the spool's copy cannot be read. The caller holds the lock.
+func (r *Runner) follow(id model.RunID, launch *nodeproto.Launch) {
+	current := &run{Runner: r, dir: r.dir(id), orders: make(chan spool.Order, 2*maxSignals)}
+	r.running[id] = current
+	r.following.Go(func() {
+		result := current.complete(launch)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.finish(report(id, result))
+	})
+}
+
+func report(id model.RunID, r spool.Result) nodeproto.Report {
+	return nodeproto.Report{
+		Run: id, Ended: r.Ended, Exit: r.Exit, Usage: r.Usage, Stopped: r.Stopped, Fault: nodeproto.Fault(r.Fault), Detail: r.Detail,
+	}
+}
+
+// complete does whatever remains to be done for the run, and returns its result.
+func (r *run) complete(launch *nodeproto.Launch) spool.Result {
+	if conn, err := unixsock.Dial(context.Background(), r.dir.Control()); err == nil {
+		r.attend(conn) // A supervisor that an earlier daemon started.
+	}
+	var failure *spool.Result
+	switch {
+	case r.dir.Started() || launch == nil:
+	case launch.Batch == nil:
+		failure = r.hold()
+	default:
+		failure = r.supervise(launch)
+	}
+	if failure == nil {
+		result, err := r.dir.ReadResult()
+		if err == nil {
+			return result
+		}
+		failure = &spool.Result{Fault: spool.FaultLost, Detail: "the job's supervisor died"}
+		if !sweep(func(variable string) bool { return variable == r.dir.Marker() }) {
+			failure = &spool.Result{Fault: spool.FaultUnkillable, Detail: "a process outlasted its supervisor and SIGKILL"}
+		}
+	}
+	failure.Ended = time.Now()
+	_ = r.dir.WriteResult(*failure) // Without it, a restarted daemon comes to the same result again.
+	return *failure
+}
+
+// hold keeps the place of a replica that runs no script, until it is stopped.
+func (r *run) hold() *spool.Result {
+	for {
+		if order := <-r.orders; order.Stop {
+			return stopped(order)
+		}
+	}
+}
+
+func stopped(order spool.Order) *spool.Result {
+	if order.Shutdown {
+		return &spool.Result{Stopped: true, Fault: spool.FaultLost, Detail: "the node was shut down"}
+	}
+	return &spool.Result{Stopped: true}
+}
+
+// supervise starts a supervisor and waits for it to exit. It returns a result only if the script was never started.
+func (r *run) supervise(launch *nodeproto.Launch) *spool.Result {
+	spec, failure := r.specify(launch)
+	if failure != nil {
+		return failure
+	}
+	cmd, conn, err := r.spawn(spec)
+	if err == nil {
+		r.attend(conn)
+		if err = cmd.Wait(); r.dir.Started() || r.lostSpool() {
+			return nil
+		}
+	}
+	return &spool.Result{Fault: spool.FaultNode, Detail: fmt.Sprintf("cannot start the supervisor: %v", err)}
+}
+
+func (r *run) lostSpool() bool {
+	_, err := os.Lstat(r.dir.Launch())
+	return errors.Is(err, os.ErrNotExist)
+}
+
+// spawn makes the control socket before the supervisor, which inherits it. So
+// from the moment that a supervisor exists, any daemon can tell that it does.
+func (r *run) spawn(spec spool.Spec) (*exec.Cmd, net.Conn, error) {
+	encoded, err := json.Marshal(spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	listener, err := unixsock.Listen(r.dir.Control(), 0o600)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer listener.Close()
+	socket, err := listener.File()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer socket.Close()
+	conn, err := unixsock.Dial(context.Background(), r.dir.Control())
+	if err != nil {
+		return nil, nil, err
+	}
+	cmd := &exec.Cmd{
+		Path: r.Supervisor, Args: []string{r.Supervisor, fmt.Sprintf("[%d.batch]", spec.Job)}, Dir: "/",
+		Env:   []string{r.dir.Marker(), "GOMAXPROCS=1"},
+		Stdin: bytes.NewReader(encoded), Stderr: os.Stderr, ExtraFiles: []*os.File{socket},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if zone, ok := os.LookupEnv("TZ"); ok {
+		cmd.Env = append(cmd.Env, "TZ="+zone)
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, nil, errors.Join(err, conn.Close())
+	}
+	return cmd, conn, nil
+}
+
+// attend passes orders to a supervisor until it exits.
+func (r *run) attend(conn net.Conn) {
+	defer conn.Close()
+	exited := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(io.Discard, conn) // It says nothing, and any end is its end.
+		close(exited)
+	}()
+	for encoder := json.NewEncoder(conn); ; {
+		select {
+		case order := <-r.orders:
+			_ = encoder.Encode(order) // It fails only if the supervisor has exited.
+		case <-exited:
+			return
+		}
+	}
+}
+
+// sweepTimeout is how long processes that have no supervisor get to die.
+const sweepTimeout = time.Minute
+
+// sweep kills the processes that carry a marker, and reports whether they are all gone.
+func sweep(marked func(variable string) bool) bool {
+	for deadline := time.Now().Add(sweepTimeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		left := proctree.Marked(marked)
+		if len(left) == 0 {
+			return true
+		}
+		for _, p := range left {
+			_ = syscall.Kill(p.PID, syscall.SIGKILL) // It may just have ended.
+		}
+	}
+	return false
+}

@@ -1,0 +1,245 @@
+// Package runner keeps a node's runs: it records each launch in the spool, starts
+// its supervisor, and holds its report until the controller has acknowledged it.
+//
+// Recovery is the same code run again. Each run has one goroutine that looks at
+// the run's directory and does whatever remains, whether the launch has just
+// arrived or the daemon has just restarted.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/sluice-hpc/sluice/internal/codec"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/internal/nodeproto"
+	"github.com/sluice-hpc/sluice/internal/users"
+	"github.com/sluice-hpc/sluice/noded/internal/spool"
+)
+
+// Directory is the name service.
+type Directory interface {
+	ByName(ctx context.Context, name string) (users.User, error)
+}
+
+// Options are what a runner needs to know of its node.
+type Options struct {
+	Node       string
+	Spool      string // An absolute path, which the caller has locked.
+	Supervisor string // The path of sluice-stepd.
+	Socket     string // Where jobs reach the cluster.
+	Users      Directory
+	// Self is set if the daemon is not root, and so runs only this user's jobs.
+	Self *users.User
+	Log  *slog.Logger
+}
+
+// Runner is safe for concurrent use. Its goroutines end with their runs, or with the process.
+type Runner struct {
+	Options
+	incarnation model.Incarnation
+	following   sync.WaitGroup
+	news        chan struct{}
+
+	mu       sync.Mutex
+	mark     *markFile
+	running  map[model.RunID]*run
+	finished map[model.RunID]nodeproto.Report
+	unsent   []nodeproto.Report
+}
+
+// Open takes up whatever the spool holds.
+func Open(options Options) (*Runner, error) {
+	r := &Runner{
+		Options: options, news: make(chan struct{}, 1),
+		running: map[model.RunID]*run{}, finished: map[model.RunID]nodeproto.Report{},
+	}
+	var reborn bool
+	var err error
+	if r.incarnation, reborn, err = loadIdentity(r.Spool, r.Node); err != nil {
+		return nil, err
+	}
+	if r.mark, err = openMark(r.Spool); err != nil {
+		return nil, err
+	}
+	if err := makePassage(r.runs()); err != nil {
+		return nil, err
+	}
+	// The controller takes a new incarnation to have no jobs, so those of a lost spool must go first.
+	ours := spool.Run(r.runs()).Marker() + "/"
+	if reborn && !sweep(func(variable string) bool { return strings.HasPrefix(variable, ours) }) {
+		return nil, errors.New("processes of jobs that were lost with the spool cannot be killed")
+	}
+	entries, err := os.ReadDir(r.runs())
+	for _, entry := range entries {
+		if id, err := strconv.ParseUint(entry.Name(), 10, 64); err == nil {
+			r.resume(model.RunID(id), reborn)
+		}
+	}
+	return r, err
+}
+
+func (r *Runner) runs() string { return filepath.Join(r.Spool, "runs") }
+
+func (r *Runner) dir(id model.RunID) spool.Run {
+	return spool.Run(filepath.Join(r.runs(), strconv.FormatUint(uint64(id), 10)))
+}
+
+// makePassage makes a directory that users can pass through, to their scripts, and not list.
+func makePassage(path string) error {
+	if err := os.Mkdir(path, 0o711); err != nil && !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	return os.Chmod(path, 0o711)
+}
+
+func (r *Runner) resume(id model.RunID, reborn bool) {
+	dir := r.dir(id)
+	data, err := os.ReadFile(dir.Launch())
+	if errors.Is(err, os.ErrNotExist) { // It was half made, or half removed.
+		r.remove(dir)
+		return
+	}
+	launch := new(nodeproto.Launch)
+	if err == nil {
+		err = codec.Unmarshal(data, launch)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.raise(model.Mark{Job: launch.Job, Run: id})
+	switch result, unfinished := dir.ReadResult(); {
+	case unfinished == nil:
+		r.finished[id] = report(id, result)
+	case reborn:
+		r.finished[id] = nodeproto.Report{Run: id, Fault: nodeproto.FaultLost, Detail: "the node rebooted"}
+	case err != nil:
+		r.follow(id, nil)
+	default:
+		r.follow(id, launch)
+	}
+}
+
+func (r *Runner) raise(seen model.Mark) {
+	if err := r.mark.raise(seen); err != nil {
+		r.Log.Error("cannot write to the spool", "cause", err)
+	}
+}
+
+// Hello returns what the node has. Reports that come after it are told by News.
+func (r *Runner) Hello() nodeproto.Hello {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unsent = nil
+	hello := nodeproto.Hello{
+		Version: nodeproto.Version, Incarnation: r.incarnation, Mark: r.mark.Mark, Running: slices.Sorted(maps.Keys(r.running)),
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.finished)) {
+		hello.Reports = append(hello.Reports, r.finished[id])
+	}
+	if r.Self != nil {
+		hello.OnlyUser = r.Self.User
+	}
+	return hello
+}
+
+// News receives a value when Reports has something to return.
+func (r *Runner) News() <-chan struct{} { return r.news }
+
+// Reports returns those that neither it nor Hello has returned yet.
+func (r *Runner) Reports() []nodeproto.Report {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	reports := r.unsent
+	r.unsent = nil
+	return reports
+}
+
+// finish keeps a run's report. The caller holds the lock.
+func (r *Runner) finish(report nodeproto.Report) {
+	if report.Fault != nodeproto.NoFault {
+		r.Log.Warn("a run failed", "run", report.Run, "fault", report.Fault, "detail", report.Detail)
+	}
+	delete(r.running, report.Run)
+	r.finished[report.Run], r.unsent = report, append(r.unsent, report)
+	select {
+	case r.news <- struct{}{}:
+	default:
+	}
+}
+
+// Obey carries out a message from the controller. It refuses one that is from a
+// deposed leader or for an earlier incarnation, and the stream must then be dropped.
+func (r *Runner) Obey(m nodeproto.ToNode) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if m.Epoch < r.mark.Epoch {
+		return fmt.Errorf("the controller is at epoch %d, and this node has seen %d", m.Epoch, r.mark.Epoch)
+	}
+	r.raise(model.Mark{Epoch: m.Epoch})
+	switch {
+	case m.Launch != nil && m.Launch.Incarnation != r.incarnation:
+		return fmt.Errorf("the launch of job %d is for an earlier incarnation of this node", m.Launch.Job)
+	case m.Launch != nil:
+		r.accept(m.Launch)
+	case m.Stop != nil:
+		r.running[m.Stop.Run].tell(spool.Order{Stop: true, Cause: m.Stop.Cause, AtOnce: m.Stop.AtOnce})
+	case m.Signal != nil:
+		r.running[m.Signal.Run].tell(spool.Order{Signal: m.Signal.Signal, Scope: m.Signal.Scope, Warning: m.Signal.Warning})
+	case m.Ack != 0:
+		if _, ok := r.finished[m.Ack]; ok {
+			delete(r.finished, m.Ack)
+			go r.remove(r.dir(m.Ack))
+		}
+	}
+	return nil
+}
+
+// accept records a launch and then the mark, so that the mark never covers a run that a crash could lose.
+func (r *Runner) accept(launch *nodeproto.Launch) {
+	if launch.Run <= r.mark.Run {
+		return // A repeat, perhaps of a run that is over and forgotten.
+	}
+	dir := r.dir(launch.Run)
+	data, err := codec.Marshal(launch)
+	if err == nil {
+		err = cmp.Or(makePassage(string(dir)), spool.WriteFile(dir.Launch(), data))
+	}
+	r.raise(model.Mark{Job: launch.Job, Run: launch.Run})
+	if err != nil {
+		r.finish(nodeproto.Report{Run: launch.Run, Fault: nodeproto.FaultNode, Detail: err.Error()})
+		return
+	}
+	r.follow(launch.Run, launch)
+}
+
+// remove takes the launch away first, so that what a crash leaves is not run again.
+func (r *Runner) remove(dir spool.Run) {
+	err := os.Remove(dir.Launch())
+	if err == nil || errors.Is(err, os.ErrNotExist) {
+		err = os.RemoveAll(string(dir))
+	}
+	if err != nil {
+		r.Log.Error("cannot clear the spool", "cause", err)
+	}
+}
+
+// Shutdown stops every run and waits for them. The controller learns of it as of
+// a node's failure. No launch may arrive meanwhile.
+func (r *Runner) Shutdown() {
+	r.mu.Lock()
+	for _, run := range r.running {
+		run.tell(spool.Order{Stop: true, Shutdown: true})
+	}
+	r.mu.Unlock()
+	r.following.Wait()
+}

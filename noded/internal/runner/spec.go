@@ -1,0 +1,82 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/internal/nodeproto"
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
+	"github.com/sluice-hpc/sluice/internal/users"
+	"github.com/sluice-hpc/sluice/noded/internal/jobenv"
+	"github.com/sluice-hpc/sluice/noded/internal/spool"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+const defaultUmask = 0o022
+
+// specify turns a launch into what a supervisor needs, or into the result of a run that cannot start.
+func (r *run) specify(launch *nodeproto.Launch) (spool.Spec, *spool.Result) {
+	batch := launch.Batch
+	job := &batch.Job
+	user, credential, err := r.identify(job.Owner)
+	if err != nil {
+		// A user whom the node does not know must not be able to drain it, and the next one, and so on.
+		fault := spool.FaultNode
+		if errors.Is(err, users.ErrUnknown) {
+			fault = spool.FaultJob
+		}
+		return spool.Spec{}, &spool.Result{Fault: fault, Detail: err.Error()}
+	}
+	job.Owner = user.Identity
+
+	asked := job.Spec.Batch
+	stdin, stdout, stderr := slurmtext.OutputPaths(job, r.Node)
+	submitted := model.UnpackEnvironment(batch.Environment.Data)
+	process := spool.Process{
+		Arguments:   append([]api.Bytes{api.Bytes(r.dir.Script())}, asked.Arguments...),
+		Environment: jobenv.Build(job, batch.Cluster, submitted, r.dir.Marker(), "SLUICE_ADDR="+r.Socket),
+		WorkDir:     asked.WorkDir, Stdin: api.Bytes(stdin), Stdout: api.Bytes(stdout), Stderr: api.Bytes(stderr),
+		Append: batch.Append, Umask: defaultUmask,
+	}
+	if asked.Umask != nil {
+		process.Umask = *asked.Umask
+	}
+	if asked.LoginEnvironment {
+		process.Login = &spool.Login{User: user.User, Home: user.Home}
+	}
+	return spool.Spec{
+		Version: spool.Version, Dir: api.Bytes(r.dir), Job: job.ID, Node: r.Node,
+		Credential: credential, Script: api.Bytes(batch.Script.Data), Process: process,
+		KillWait: batch.KillWait, UnkillableTimeout: batch.UnkillableTimeout, LaunchTimeout: batch.LaunchTimeout,
+	}, nil
+}
+
+// identify finds a job's owner by name. The job gets the group that it was
+// submitted under if, by this host's name service, the owner belongs to it.
+func (r *run) identify(owner api.Identity) (users.User, *spool.Credential, error) {
+	if r.Self != nil {
+		if owner.User != r.Self.User {
+			return users.User{}, nil, fmt.Errorf("the node daemon is not root, and cannot run jobs of %s", owner.User)
+		}
+		return *r.Self, nil, nil
+	}
+	user, err := r.Users.ByName(context.Background(), owner.User)
+	switch {
+	case err != nil:
+		return user, nil, err
+	case user.UID == 0 && owner.UID != 0:
+		// A host that may not speak for root could otherwise do so under another of root's names.
+		return user, nil, fmt.Errorf("%w %s as anyone but root", users.ErrUnknown, owner.User)
+	}
+	credential := &spool.Credential{UID: user.UID}
+	for _, group := range user.Groups {
+		credential.Groups = append(credential.Groups, group.GID)
+		if group.Name == owner.Group {
+			user.Group, user.GID = group.Name, group.GID
+		}
+	}
+	credential.GID = user.GID
+	return user, credential, nil
+}

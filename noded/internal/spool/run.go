@@ -1,0 +1,176 @@
+// Package spool is the directory in which a node daemon and its supervisors
+// leave each other what must outlast either of them.
+//
+//	node       the spool's version and incarnation
+//	mark       the highest epoch, job and run that the node has been shown
+//	runs/N/    one run, from its launch until its report is acknowledged
+//	  launch     the controller's order, written before anything is started
+//	  control    the supervisor's socket; it answers for as long as the supervisor lives
+//	  started    made before the script is, so that no run is started twice
+//	  script
+//	  result     how it ended
+//
+// Nothing is synced to disk, because a reboot ends every run and begins a new
+// incarnation. A supervisor may be a release older than its daemon, so fields
+// may be added to these formats and never changed.
+package spool
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Version is that of the spool's layout and of the Spec that a supervisor is given.
+const Version = 1
+
+// MarkerVariable holds the run's directory in the environment of its supervisor
+// and its script, so that they can be found if the supervisor or the spool is lost.
+const MarkerVariable = "SLUICE_RUN"
+
+// Run is the directory of one run.
+type Run string
+
+// Launch returns the path of the controller's order.
+func (r Run) Launch() string { return filepath.Join(string(r), "launch") }
+
+// Control returns the path of the supervisor's socket.
+func (r Run) Control() string { return filepath.Join(string(r), "control") }
+
+// Script returns the path of the batch script.
+func (r Run) Script() string { return filepath.Join(string(r), "script") }
+
+func (r Run) started() string { return filepath.Join(string(r), "started") }
+
+func (r Run) result() string { return filepath.Join(string(r), "result") }
+
+// Marker returns the entry of MarkerVariable for the run.
+func (r Run) Marker() string { return MarkerVariable + "=" + string(r) }
+
+// MarkStarted claims the right to start the run, which only one caller ever gets.
+func (r Run) MarkStarted() error {
+	file, err := os.OpenFile(r.started(), os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// Started reports whether the run was claimed, and its directory is still there to say so.
+func (r Run) Started() bool {
+	_, err := os.Lstat(r.started())
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Spec is what a supervisor reads from its standard input.
+type Spec struct {
+	Version int
+	Dir     api.Bytes
+	Job     api.JobID
+	Node    string
+
+	// Credential is nil where the daemon is not root, and the job is its own user's.
+	Credential *Credential
+	Script     api.Bytes
+	Process    Process
+
+	KillWait          time.Duration
+	UnkillableTimeout time.Duration
+	LaunchTimeout     time.Duration
+}
+
+// Credential is the ids that a job runs with.
+type Credential struct {
+	UID, GID uint32
+	Groups   []uint32
+}
+
+// Process is the part of a Spec that is carried out as the job's user.
+type Process struct {
+	Arguments             []api.Bytes // The first is the script's path.
+	Environment           []api.Bytes
+	WorkDir               api.Bytes
+	Stdin, Stdout, Stderr api.Bytes
+	Append                bool
+	Umask                 uint32
+	// Login is set if Environment is to be laid over that of this user's login shell.
+	Login *Login
+}
+
+// Login is a user whose login shell is to be asked for its variables.
+type Login struct{ User, Home string }
+
+// Order is a line on the control socket. It either stops the run or signals it.
+type Order struct {
+	Stop   bool
+	Cause  api.StopCause
+	AtOnce bool
+	// Shutdown says that the node is stopping the run, and not the controller.
+	Shutdown bool
+
+	Signal  api.Signal
+	Scope   api.SignalScope
+	Warning bool // It is delivered only the first time.
+}
+
+// Result is how a run ended. Its fields mean what they do in nodeproto.Report,
+// which a supervisor does not import because every launch would pay for it.
+type Result struct {
+	Ended   time.Time
+	Exit    api.ExitStatus
+	Usage   api.Usage
+	Stopped bool
+	Fault   Fault
+	Detail  string
+}
+
+// Fault has the values of nodeproto.Fault.
+type Fault string
+
+// The faults.
+const (
+	FaultJob        Fault = "job"
+	FaultNode       Fault = "node"
+	FaultLost       Fault = "lost"
+	FaultUnkillable Fault = "unkillable"
+)
+
+// WriteResult records how the run ended.
+func (r Run) WriteResult(result Result) error { return WriteJSON(r.result(), result) }
+
+// ReadResult returns what WriteResult recorded.
+func (r Run) ReadResult() (result Result, err error) {
+	err = ReadJSON(r.result(), &result)
+	return result, err
+}
+
+// WriteFile makes a private file appear whole or not at all.
+func WriteFile(path string, data []byte) error {
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// WriteJSON is WriteFile for an encoded value.
+func WriteJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return WriteFile(path, data)
+}
+
+// ReadJSON decodes a file into what value points to.
+func ReadJSON(path string, value any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, value)
+}

@@ -1,0 +1,53 @@
+package noded
+
+import (
+	"context"
+	"log/slog"
+	"os"
+
+	"github.com/sluice-hpc/sluice/internal/daemon"
+	"github.com/sluice-hpc/sluice/internal/hardware"
+	"github.com/sluice-hpc/sluice/internal/nodeproto"
+	"github.com/sluice-hpc/sluice/internal/users"
+	"github.com/sluice-hpc/sluice/noded/internal/runner"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// worker is a node's runs with what the node says of its host.
+type worker struct {
+	*runner.Runner
+	host     api.Host
+	hardware *api.NodeSpec
+}
+
+func newWorker(ctx context.Context, name, spool, socket string, discover bool, directory *users.Directory, log *slog.Logger) (*worker, error) {
+	options := runner.Options{Node: name, Spool: spool, Socket: socket, Users: directory, Log: log}
+	var err error
+	if options.Supervisor, err = daemon.Sibling("sluice-stepd"); err != nil {
+		return nil, err
+	}
+	if os.Getuid() != 0 {
+		self, err := directory.Self(ctx)
+		if err != nil {
+			return nil, err
+		}
+		options.Self = &self
+	}
+	w := &worker{}
+	if w.host, err = hardware.Host(); err != nil {
+		return nil, err
+	}
+	if discover {
+		if w.hardware, err = hardware.Discover(name); err != nil {
+			return nil, err
+		}
+	}
+	w.Runner, err = runner.Open(options)
+	return w, err
+}
+
+func (w *worker) Hello() nodeproto.Hello {
+	hello := w.Runner.Hello()
+	hello.Host, hello.Hardware = w.host, w.hardware
+	return hello
+}
