@@ -240,7 +240,7 @@ func TestSpellingDoesNotMatter(t *testing.T) {
 		for _, ln := range newLoader("").scan("", site) {
 			for i, p := range ln {
 				if i > 0 {
-					text += pick(r, " ", "\t", " \\\n", " \\ # more\r\n  ")
+					text += pick(r, " ", "\t", "\u00A0", " \\\n", " \\ # more\r\n  ")
 				}
 				value := `"` + p.value + `"`
 				if !strings.Contains(p.value, " ") {

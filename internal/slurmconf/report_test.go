@@ -48,6 +48,7 @@ func TestFaults(t *testing.T) {
 		{"NodeSet=n1 Nodes=n2", "slurm.conf:4: node set n1"},
 		{"Include gone.conf", "slurm.conf:4: cannot read"},
 		{"Include gone*.conf", "slurm.conf:4: Include gone*.conf matches no file"},
+		{"Include a.conf\n@a.conf\n# Old\rNodeName=x\r", "a.conf:1: the lines end in a carriage return"},
 		{"Include .", "not a regular file"},
 		{"Include a.conf\n@a.conf\n\nInclude slurm.conf", "a.conf:2: cannot read"},
 		{"Include a.conf\n@a.conf\n\nNodeName=n1", "a.conf:2: node n1 is already"},

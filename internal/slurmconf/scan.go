@@ -57,7 +57,12 @@ func (l *loader) scan(file, text string) (lines []line) {
 		l.faultf(e.first, "a NUL byte: this is not plain text; save it as UTF-8")
 		return nil
 	}
+	if !strings.Contains(text, "\n") && strings.Contains(strings.TrimSpace(text), "\r") {
+		l.faultf(e.first, "the lines end in a carriage return alone; save the file with LF or CRLF")
+		return nil
+	}
 	text = strings.ToValidUTF8(strings.TrimPrefix(text, "\uFEFF"), "\uFFFD")
+	text = strings.ReplaceAll(text, "\u00A0", " ") // Text copied from a web page has no-break spaces.
 	for row := range strings.SplitSeq(text+"\n", "\n") {
 		if len(l.faults) >= maxFaults {
 			break
