@@ -23,6 +23,7 @@ var encoder = sync.OnceValue(func() cbor.EncMode {
 var decoder = sync.OnceValue(func() cbor.DecMode {
 	return must(cbor.DecOptions{
 		ByteStringToString: cbor.ByteStringToStringAllowed,
+		ByteStringToTime:   cbor.ByteStringToTimeAllowed,
 		TextUnmarshaler:    cbor.TextUnmarshalerTextString,
 		FieldNameMatching:  cbor.FieldNameMatchingCaseSensitive,
 		// Whatever was encoded must decode; sizes are bounded where input enters.

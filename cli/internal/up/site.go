@@ -95,9 +95,12 @@ func (s *site) start(signals <-chan os.Signal) error {
 
 var errRewound = errors.New(`the database is behind what the nodes have seen, so no job will start; see "sluice accept-loss --help"`)
 
+// connectTimeout bounds the wait for a node. The controller may be waiting for its database, and has none.
+const connectTimeout = 30 * time.Second
+
 // await waits for a daemon to become ready for the first time. If that takes long, it shows what the daemon is saying.
 func (s *site) await(c *child, signals <-chan os.Signal) error {
-	for said := ""; ; {
+	for said, began := "", time.Now(); ; {
 		select {
 		case <-c.ready:
 			return nil
@@ -109,6 +112,9 @@ func (s *site) await(c *child, signals <-chan os.Signal) error {
 		}
 		if c != s.controller && s.rewound() {
 			return errRewound
+		}
+		if c != s.controller && time.Since(began) > connectTimeout {
+			return fmt.Errorf("%s did not connect within %v", c.name, connectTimeout)
 		}
 		if words := c.lastWords(); words != said {
 			fmt.Fprintf(s.stderr, "sluice: waiting for %s: %s\n", c.name, words)
