@@ -139,7 +139,23 @@ func (r *report) printTable(ctx context.Context, columns []column) error {
 			r.printJob(out(), task)
 		}
 	}
+	if started == nil {
+		if err := r.checkNames(ctx); err != nil {
+			return err
+		}
+	}
 	out()
+	return nil
+}
+
+// checkNames refuses a user or group that does not exist, which would explain an empty report.
+func (r *report) checkNames(ctx context.Context) error {
+	if unknown := listing.Users.Lacks(ctx, r.filter.Users); len(unknown) > 0 {
+		return listing.Errorf("Invalid user id: %s", unknown[0])
+	}
+	if unknown := listing.Groups.Lacks(ctx, r.filter.Groups); len(unknown) > 0 {
+		return listing.Errorf("Invalid group id: %s", unknown[0])
+	}
 	return nil
 }
 

@@ -45,7 +45,9 @@ func TestReport(t *testing.T) {
 		{Line: "-nP -j 4,3 -I 1-2 -o jobid", Want: "3\n3.batch\n"},
 		{Line: "-nP -j 4,3 -k 30 -K 1:00:00 -o jobid", Want: "3\n3.batch\n"},
 		{Line: "-nP -j 4,3 -R jobhelduser -o jobid", Want: "4\n"},
-		{Line: "-nP -C intel"},
+		{Line: "-nP -C intel -u root"},
+		{Line: "-C intel -u no-such-user", Want: "sacct: error: Invalid user id: no-such-user\n[exit 1]"},
+		{Line: "-C intel -g no-such-group", Want: "sacct: error: Invalid group id: no-such-group\n[exit 1]"},
 		{Line: "-nP -M far"},
 	}...)
 }

@@ -26,10 +26,7 @@ type settings struct {
 	over, under            *int64 // Seconds of running.
 	clusters               []string
 
-	// jobs and stepList are the values of -j and -s. Those are optional values,
-	// so each one that is not attached is expected among the operands.
-	jobs, stepList []string
-	detached       []*[]string
+	jobs, stepList optionalList
 	steps          bool
 	refs           describe.StepRefs
 
@@ -54,11 +51,15 @@ func parse(env *command.Env, args []string) (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, word := range operands {
-		if i >= len(s.detached) {
+	for _, word := range operands {
+		list := &s.jobs
+		if s.stepList.detached > 0 && (s.jobs.detached == 0 || strings.Contains(word, ".")) {
+			list = &s.stepList
+		}
+		if list.detached == 0 {
 			return nil, listing.Errorf("Unrecognized option: %s", word)
 		}
-		*s.detached[i] = append(splitJobs(word), *s.detached[i]...)
+		list.words, list.detached = append(splitJobs(word), list.words...), list.detached-1
 	}
 	if err := s.readRefs(); err != nil {
 		return nil, err
@@ -80,12 +81,12 @@ func selectionOptions() []getopt.Option[settings] {
 			func(s *settings, v string) { s.clusters = listing.Split[string](v) }))),
 		listing.Flag(0, "sibling", "include a federation's copies of jobs, of which there are none", func(*settings) {}),
 		{Short: 'j', Long: "jobs", Arg: getopt.Optional, Value: "LIST", Help: "only these jobs, arrays or tasks", Set: func(s *settings, v string) error {
-			s.setList(&s.jobs, v)
+			s.jobs.set(v)
 			return nil
 		}},
 		{Short: 's', Long: "steps", Arg: getopt.Optional, Value: "LIST", Help: "list running steps, or only these: JOB.STEP", Set: func(s *settings, v string) error {
 			s.steps = true
-			s.setList(&s.stepList, v)
+			s.stepList.set(v)
 			return nil
 		}},
 		listing.FromEnv("SQUEUE_LICENSES", listing.Value('L', "licenses", "LIST", "only jobs that ask for these licenses",
@@ -146,11 +147,18 @@ func outputOptions() []getopt.Option[settings] {
 	}
 }
 
-func (s *settings) setList(list *[]string, value string) {
+// optionalList is the value of -j or -s. Since it is optional, one that is not
+// attached to its option arrives among the operands.
+type optionalList struct {
+	words    []string
+	detached int // How many operands it may still take.
+}
+
+func (l *optionalList) set(value string) {
 	if value == "" {
-		s.detached = append(s.detached, list)
+		l.detached++
 	} else {
-		*list = splitJobs(value)
+		l.words = splitJobs(value)
 	}
 }
 
@@ -187,19 +195,19 @@ func (s *settings) setStates(value string) error {
 
 // readRefs turns the values of -j and -s into the query's jobs.
 func (s *settings) readRefs() error {
-	for _, word := range s.stepList {
+	for _, word := range s.stepList.words {
 		ref, err := describe.ParseStepRef(word)
 		if err != nil || ref.Step == nil {
 			return listing.Errorf("Invalid job_step id: %s", word)
 		}
 		s.refs = append(s.refs, ref)
 	}
-	if s.jobs == nil {
+	if s.jobs.words == nil {
 		s.query.Jobs = s.refs.Jobs()
 		return nil
 	}
 	s.query.Jobs = []api.JobRef{}
-	for _, word := range s.jobs {
+	for _, word := range s.jobs.words {
 		ref, err := describe.ParseStepRef(word)
 		if err != nil {
 			return listing.Errorf("Invalid job id: %s", word)

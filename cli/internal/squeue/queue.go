@@ -93,6 +93,11 @@ func (q *queue) load(ctx context.Context) ([]describe.Job, map[string]int, error
 			return nil, nil, loadError(err)
 		}
 	}
+	if len(list.Jobs) == 0 {
+		for _, name := range listing.Users.Lacks(ctx, q.query.Users) {
+			q.env.Errorf("Invalid user: %s", name) // As in Slurm, the command still succeeds.
+		}
+	}
 	q.style.Now = time.Now()
 	if q.verbose {
 		fmt.Fprintf(q.env.Stderr, "squeue: the controller sent %d records\n", len(list.Jobs))

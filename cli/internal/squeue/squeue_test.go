@@ -45,6 +45,7 @@ func TestListing(t *testing.T) {
 		{Line: "-h -n array -S i -o %i", Env: "SLURM_BITSTR_LEN=6", Want: "5_1\n5_[2-...%1]\n"},
 		{Line: "-s -o %i|%j|%u|%N", Want: "STEPID|NAME|USER|NODELIST\n3.batch|batch|bob|n1\n"},
 		{Line: "-h -s 3.0"},
+		{Line: "-s -h -j 3 -o %i", Want: "3.batch\n"},
 		{Line: "-h -n held -o %j%?", Want: "held%?\nsqueue: error: Invalid job format specification: ?\n"},
 	}...)
 }
@@ -88,6 +89,7 @@ func TestRefusals(t *testing.T) {
 		{Line: "-j 9", Want: unknown},
 		{Line: "-j 9_1", Want: unknown},
 		{Line: "-h -j 9,10"},
+		{Line: "-h -u root,5555,no-such-user", Want: "squeue: error: Invalid user: no-such-user\n"},
 		{Line: "-j abc", Want: "squeue: error: Invalid job id: abc\n[exit 1]"},
 		{Line: "7", Want: "squeue: error: Unrecognized option: 7\n[exit 1]"},
 		{Line: "-w n1,n9", Want: "squeue: error: Invalid node name n9\n[exit 1]"},

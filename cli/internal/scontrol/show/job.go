@@ -207,8 +207,6 @@ func jobScript(r *record, j describe.Job) {
 	r.linef("StdOut=%s", streams.Out)
 	if kill := spec.KillOnInvalidDependency; kill != nil && *kill {
 		r.linef("KillOnInvalidDependent=Yes")
-	} else if kill != nil {
-		r.linef("KillOnInvalidDependent=No")
 	}
 	r.optional("CpusPerTres", j.PerGPU(api.ResourceCPU))
 	r.optional("MemPerTres", j.PerGPU(api.ResourceMemory))
