@@ -1,6 +1,7 @@
 package jobopt
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -71,7 +72,7 @@ func ParseNodeCount(value string) (least, most int, err error) {
 	for i, bound := range bounds {
 		n, err := slurmtext.ParseCount(bound)
 		if err != nil || n > api.MaxCount {
-			return 0, 0, &Fault{Status: StatusUsage, Text: fmt.Sprintf("%q is not a valid node count", bound)}
+			return 0, 0, &Fault{Status: StatusUsage, Text: fmt.Sprintf("%q is not a valid node count", cmp.Or(bound, value))}
 		}
 		counts[i] = int(n)
 	}

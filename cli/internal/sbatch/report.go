@@ -63,7 +63,7 @@ func (s *sbatch) refusal(err error, spec *api.JobSpec) error {
 		s.env.Errorf("invalid partition specified: %s", subject)
 	case code == api.ErrUnsatisfiable && subject == string(api.ResourceMemory):
 		s.env.Errorf("Memory specification can not be satisfied")
-	case code == api.ErrUnsatisfiable && subject == string(api.ResourceCPU):
+	case code == api.ErrUnsatisfiable && subject == string(api.ResourceCPU) && sizedByNode(spec.Components[0]):
 		s.env.Errorf("CPU count per node can not be satisfied")
 	case code == api.ErrGRES && subject == "": // The resource exists, and the options disagree about it.
 		s.env.Errorf("%s", refusal.Message)
@@ -84,6 +84,10 @@ func (s *sbatch) refusal(err error, spec *api.JobSpec) error {
 	}
 	return &command.Exit{Status: jobopt.StatusFailed, Text: lead + text}
 }
+
+// sizedByNode reports whether a component states how many CPUs it needs on a
+// node, and not just a total of tasks. Only then does Slurm blame that count.
+func sizedByNode(c api.Component) bool { return c.Tasks <= 1 || c.TasksPerNode > 0 }
 
 // comparedWhole reports whether scripts compare Slurm's line for a refusal to
 // its end. The cause of such a refusal is added only for --verbose.

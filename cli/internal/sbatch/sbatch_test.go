@@ -210,6 +210,7 @@ func TestAnswers(t *testing.T) {
 			"", "sbatch: error: Memory specification can not be satisfied\n" + failed + "Requested node configuration is not available\n", 1,
 		},
 		{"", "POST /jobs", `{"code":"invalid_gres","message":"why","subject":"x"}`, "", "sbatch: error: Invalid generic resource (gres) specification\n", 1},
+		{"-N1 -n9", "POST /jobs", `{"code":"unsatisfiable","message":"why","subject":"cpu"}`, "", failed + "Requested node configuration is not available\n", 1},
 		{"--nice=-1", "POST /jobs", `{"code":"denied","message":"why"}`, "", failed + "Invalid --nice value\n", 1},
 		{"", "POST /jobs", `{"code":"denied","message":"why"}`, "", failed + "Access/permission denied: why\n", 1},
 		{"", "POST /jobs", `{"code":"queue_full","message":"why"}`, "", failed + "why\n", 1},

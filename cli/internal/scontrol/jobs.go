@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
 	"github.com/sluice-hpc/sluice/cli/internal/target"
@@ -168,4 +170,35 @@ func (s *scontrol) sendBack(ctx context.Context, request api.Requeue, args []str
 		return err
 	}
 	return o.err()
+}
+
+// waitJob returns once a job runs, which is when all of its nodes are ready.
+func (s *scontrol) waitJob(ctx context.Context, args []string) error {
+	ref, err := api.ParseJobRef(args[0])
+	if err != nil {
+		return failf("Invalid job_id %s", args[0])
+	}
+	c, err := s.env.Client()
+	if err != nil {
+		return err
+	}
+	for {
+		list, err := c.Jobs(ctx, api.JobQuery{JobFilter: api.JobFilter{Jobs: []api.JobRef{ref}}})
+		some := func(state api.JobState) bool {
+			return slices.ContainsFunc(list.Jobs, func(job api.Job) bool { return job.State == state })
+		}
+		switch {
+		case err != nil || some(api.JobRunning):
+			return err
+		case len(list.Unknown) > 0:
+			return failf("scontrol: Problem running job %v", ref)
+		case !some(api.JobPending):
+			return failf("scontrol: Job %v no longer running", ref)
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }

@@ -19,6 +19,7 @@ func agreeing() cannedtest.Replies {
 		"GET /cluster":       `{"name":"here","controller":"head"}`,
 		"GET /nodes":         `{"partitions":[{"name":"p","nodes":"n[1-3]","allow_accounts":["a"],"deny_qos":["q"]}]}`,
 		"GET /jobs/7/script": `"#!/bin/sh\n"`,
+		"GET /jobs":          `{"jobs":[{"id":7,"state":"RUNNING"}]}`,
 		"POST /tokens":       `{"token":"secret"}`,
 	}
 	for _, route := range []string{"POST /jobs/hold", "POST /jobs/release", "POST /jobs/requeue", "POST /jobs/update"} {
@@ -43,6 +44,7 @@ func TestRequests(t *testing.T) {
 		"rel 7":                    "POST /jobs/release {filter:{jobs:[7]}}",
 		"req 7_2":                  "POST /jobs/requeue {filter:{jobs:[7_2]}}",
 		"requeuehold Incomplete 7": "POST /jobs/requeue {filter:{jobs:[7]},hold:true,incomplete:true}",
+		"wait_job 7":               "GET /jobs",
 		"reconfig":                 "POST /configuration/reload",
 		"delete NodeName=n[1-2]":   "DELETE /nodes/n1; DELETE /nodes/n2",
 
@@ -140,6 +142,8 @@ func TestRefusals(t *testing.T) {
 		{"update node=n1 Weight=1", "PATCH /nodes", `{"code":"denied","message":"why"}`, "slurm_update error: Invalid user id\n"},
 		{"-v update node=n1 Weight=1", "PATCH /nodes", `{"code":"denied","message":"why"}`, "slurm_update error: Access/permission denied (why)\n"},
 		{"reconfigure", "POST /configuration/reload", `{"code":"invalid","message":"line 3"}`, "slurm_reconfigure error:line 3\n"},
+		{"wait_job 7", "GET /jobs", `{"jobs":[]}`, "scontrol: Job 7 no longer running\n"},
+		{"wait_job 7", "GET /jobs", `{"unknown":["7"]}`, "scontrol: Problem running job 7\n"},
 		{"write batch_script 7", "GET /jobs/7/script", `{"code":"unknown_job"}`, "job script retrieval failed: Invalid job id specified\n"},
 	} {
 		if got := run(t, cannedtest.Replies{c.route: c.reply}, c.line); got.Status != 1 || got.Stderr != c.want {

@@ -38,6 +38,7 @@ func verbs() []verb {
 		{keyword{"requeue", 3}, 1, many, "[Incomplete] JOBS", "send running or ended jobs back to the queue", (*scontrol).requeue, ""},
 		{keyword{"requeuehold", 0}, 1, many, "[Incomplete] JOBS", "requeue jobs and hold them", (*scontrol).requeueHold, ""},
 		{keyword{"write", 0}, 1, 3, "batch_script JOB [FILE]", "save a job's script; the file - is standard output", (*scontrol).write, ""},
+		{keyword{"wait_job", 0}, 1, 1, "JOB", "wait until a job has started", (*scontrol).waitJob, ""},
 		{keyword{"completing", 0}, 0, 0, "", "list the jobs that are being ended", (*scontrol).completing, ""},
 		{keyword{"delete", 0}, 1, 2, "NodeName=HOSTS", "forget dynamic nodes", (*scontrol).delete, ""},
 		{keyword{"reconfigure", 0}, 0, 0, "", "read the configuration again", (*scontrol).reconfigure, ""},
@@ -67,7 +68,6 @@ func verbs() []verb {
 		{"schedloglevel setdebug setdebugflags", "logging cannot be changed while the daemons run"},
 		{"shutdown takeover", "stop the daemons as they were started"},
 		{"top", "order your jobs with update Nice=N"},
-		{"wait_job", "a job's nodes are ready when it starts"},
 	} {
 		for name := range strings.FieldsSeq(group.names) {
 			list = append(list, verb{keyword: keyword{name: name}, refused: group.reason})
