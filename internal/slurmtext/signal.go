@@ -2,9 +2,7 @@ package slurmtext
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -24,12 +22,4 @@ func ParseSignal(text string) (api.Signal, error) {
 		return api.Signal(n), nil
 	}
 	return 0, fmt.Errorf("%q is not a signal's name or a number from 1 to %d", text, lastSignal)
-}
-
-// FormatSignal writes a signal's name without "SIG", or its number if it has no name.
-func FormatSignal(s api.Signal) string {
-	if name := unix.SignalName(syscall.Signal(s)); name != "" {
-		return strings.TrimPrefix(name, "SIG")
-	}
-	return strconv.Itoa(int(s))
 }
