@@ -133,9 +133,9 @@ func (j Job) FailedNode() string {
 }
 
 // Status returns the exit status that squeue and scontrol show: the script's,
-// or Slurm's stand-in if it was lost with its node.
+// or Slurm's stand-in if the job lost a node.
 func (j Job) Status() api.ExitStatus {
-	if j.Exit == (api.ExitStatus{}) && j.State.Ended() && j.Stopped(api.StopNodeFailure) {
+	if j.State.Ended() && j.Stopped(api.StopNodeFailure) {
 		return api.ExitStatus{Signal: 1}
 	}
 	return j.Exit

@@ -59,6 +59,13 @@ func TestCompletingJobsAreRunning(t *testing.T) {
 		listingtest.Case{Line: "-nP -j 2 -o state,end", Want: "RUNNING|Unknown\nCANCELLED|1000000020\n"})
 }
 
+func TestAHeldJobShowsOnlyIfItHasRun(t *testing.T) {
+	fresh, requeued := listingtest.Jobs()[3], listingtest.Jobs()[3]
+	requeued.ID, requeued.Restarts = 9, 1
+	listingtest.Check(t, "sacct", Run, cannedtest.Replies{"GET /history": listingtest.JSON(t, api.HistoryPage{Jobs: []api.Job{fresh, requeued}})},
+		listingtest.Case{Line: "-nP -o jobid", Want: "9\n"})
+}
+
 func TestSubmissions(t *testing.T) {
 	replies := cannedtest.Replies{
 		"GET /history":            listingtest.JSON(t, api.HistoryPage{Jobs: listingtest.Jobs()[4:]}),
