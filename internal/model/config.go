@@ -14,10 +14,11 @@ type Config struct {
 	SlurmUser string
 
 	Nodes []NodeConfig
-	// Partitions are in the order of the files, with node sets resolved into
-	// Nodes, and with the cluster's Defaults where they set none of their own.
+	// Partitions are in the order of the files, with node sets resolved into Nodes.
 	Partitions []api.Partition
-	Topology   Topology
+	// Defaults count where a partition sets none of its own.
+	Defaults api.Defaults
+	Topology Topology
 
 	// GRESTypes are the generic resources that a job may ask for, by bare name.
 	GRESTypes []string

@@ -16,12 +16,14 @@ type Filter struct {
 	// Owner is the caller's name if the filter says Mine.
 	Owner string
 	nodes map[string]bool
-	refs  map[api.JobID][]api.JobRef
+	// Jobs, by id: those that are named whole, and the tasks that are named of the others.
+	whole map[api.JobID]bool
+	tasks map[api.JobID]api.IndexSet
 }
 
 // NewFilter prepares a filter on behalf of a user.
 func NewFilter(f api.JobFilter, user string) (*Filter, error) {
-	filter := &Filter{JobFilter: f, nodes: map[string]bool{}, refs: map[api.JobID][]api.JobRef{}}
+	filter := &Filter{JobFilter: f, nodes: map[string]bool{}, whole: map[api.JobID]bool{}, tasks: map[api.JobID]api.IndexSet{}}
 	if f.Mine {
 		filter.Owner = user
 	}
@@ -33,8 +35,13 @@ func NewFilter(f api.JobFilter, user string) (*Filter, error) {
 	for _, name := range names {
 		filter.nodes[name] = true
 	}
+	named := map[api.JobID][]api.IndexSet{}
 	for _, ref := range f.Jobs {
-		filter.refs[ref.ID] = append(filter.refs[ref.ID], ref)
+		filter.whole[ref.ID] = filter.whole[ref.ID] || ref.Tasks.IsZero()
+		named[ref.ID] = append(named[ref.ID], ref.Tasks)
+	}
+	for id, sets := range named {
+		filter.tasks[id] = sets[0].Union(sets[1:]...)
 	}
 	return filter, nil
 }
@@ -60,25 +67,15 @@ func (f *Filter) Matches(j *Job) bool {
 // Narrow returns as much of the job as Jobs names: all of it, a copy of a folded
 // record with fewer tasks, or nil.
 func (f *Filter) Narrow(j *Job) *Job {
-	if len(f.Jobs) == 0 {
+	if len(f.Jobs) == 0 || f.whole[j.ID] || f.whole[j.Root()] {
 		return j
 	}
-	whole := func(ref api.JobRef) bool { return ref.Tasks.IsZero() }
-	if slices.ContainsFunc(f.refs[j.ID], whole) || slices.ContainsFunc(f.refs[j.Root()], whole) {
-		return j
-	}
-	if j.Array == nil {
-		return nil
-	}
-	var named []int
-	for _, ref := range f.refs[j.Array.Job] {
-		named = slices.AppendSeq(named, j.Array.Tasks.Intersect(ref.Tasks).All())
-	}
-	if len(named) == 0 {
+	named := j.Ref().Tasks.Intersect(f.tasks[j.Root()])
+	if named.IsZero() {
 		return nil
 	}
 	part, array := *j, *j.Array
-	array.Tasks, part.Array = api.Indices(named...), &array
+	array.Tasks, part.Array = named, &array
 	return &part
 }
 

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -157,8 +158,9 @@ func (j *Job) Public() api.Job {
 	}
 	if len(j.Replicas) == 0 {
 		for _, c := range j.Spec.Components {
-			job.Tasks += LeastTasks(c)
+			job.Tasks += cmp.Or(c.Tasks, max(c.MinNodes, 1)*max(c.TasksPerNode, 1))
 		}
+		job.Tasks = max(job.Tasks, int(j.Requested[api.ResourceNode].Whole()))
 		return job
 	}
 	job.Nodes = j.Nodes()
@@ -168,14 +170,6 @@ func (j *Job) Public() api.Job {
 		job.Tasks += r.Tasks
 	}
 	return job
-}
-
-// LeastTasks returns the number of tasks that a component has on its fewest nodes.
-func LeastTasks(c api.Component) int {
-	if c.Tasks > 0 {
-		return c.Tasks
-	}
-	return max(c.MinNodes, 1) * max(c.TasksPerNode, 1)
 }
 
 // basePriority leaves room for any nice value on either side.

@@ -24,7 +24,7 @@ func Status(code api.ErrorCode) int {
 		return http.StatusBadRequest
 	case api.ErrUnauthenticated:
 		return http.StatusUnauthorized
-	case api.ErrDenied, api.ErrPartitionGroup:
+	case api.ErrDenied, api.ErrNotOwner, api.ErrPartitionGroup:
 		return http.StatusForbidden
 	case api.ErrNotFound, api.ErrUnknownJob:
 		return http.StatusNotFound

@@ -93,8 +93,10 @@ func TestDefault(t *testing.T) {
 	c := Default(500)
 	want := []api.Partition{{
 		Name: "main", AllNodes: true, State: api.PartitionUp, Default: true, MaxTime: api.Unlimited, PriorityTier: 1, PriorityJobFactor: 1,
-		Defaults: api.Defaults{Memory: api.MemoryRate{MiB: 500, Per: api.PerCPU}},
 	}}
+	if want := (api.Defaults{Memory: api.MemoryRate{MiB: 500, Per: api.PerCPU}}); c.Defaults != want {
+		t.Errorf("the defaults are %+v", c.Defaults)
+	}
 	if diff := cmp.Diff(want, c.Partitions); diff != "" {
 		t.Error(diff)
 	}
@@ -211,13 +213,15 @@ func TestRecords(t *testing.T) {
 	if diff := cmp.Diff([]api.Partition{{
 		Name: "all", Nodes: "n[2-3,10]", AllNodes: true, State: api.PartitionUp, MaxTime: 1440, Exclusive: api.ExclusiveNode,
 		LeastLoaded: true, PriorityTier: 3, PriorityJobFactor: 3,
-		Defaults: api.Defaults{Memory: api.MemoryRate{MiB: 100, Per: api.PerCPU}, MaxMemory: api.MemoryRate{MiB: 900, Per: api.PerNode}},
 	}, {
 		Name: "new", Nodes: "n[2-3]", State: api.PartitionDrain, Default: true, MaxTime: 1440, Exclusive: api.ExclusiveUser,
 		LeastLoaded: true, PriorityTier: 1, PriorityJobFactor: 1, AllowAccounts: []string{"a"}, DenyQOS: []string{"b"},
-		Defaults: api.Defaults{Memory: api.MemoryRate{MiB: 50, Per: api.PerNode}},
+		Defaults: api.Defaults{Memory: api.MemoryRate{MiB: 50, Per: api.PerNode}, MaxMemory: api.MemoryRate{Per: api.PerNode}},
 	}}, c.Partitions); diff != "" {
 		t.Error(diff)
+	}
+	if want := (api.Defaults{Memory: api.MemoryRate{MiB: 100, Per: api.PerCPU}, MaxMemory: api.MemoryRate{MiB: 900, Per: api.PerNode}}); c.Defaults != want {
+		t.Errorf("the cluster's defaults are %+v", c.Defaults)
 	}
 	want := model.Topology{Switches: []model.Switch{{Name: "s", Nodes: []string{"n2", "n3"}}, {Name: "top", Children: []string{"s"}}}}
 	if diff := cmp.Diff(want, c.Topology); diff != "" {

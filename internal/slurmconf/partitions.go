@@ -11,7 +11,7 @@ import (
 
 func (l *loader) buildPartitions(records, setRecords []section) {
 	sets := l.nodeSets(setRecords)
-	defaults := l.readDefaults(l.cluster, api.Defaults{})
+	l.config.Defaults = l.readDefaults(l.cluster)
 	defined := map[string]position{}
 	chosen := -1
 	for s := range overDefaults(records, "PartitionName") {
@@ -25,7 +25,7 @@ func (l *loader) buildPartitions(records, setRecords []section) {
 			return
 		}
 		p := l.partition(s)
-		p.Defaults = l.readDefaults(s, defaults)
+		p.Defaults = l.readDefaults(s)
 		p.Nodes, p.AllNodes = l.members(s["Nodes"], sets)
 		if p.Default {
 			if chosen >= 0 {

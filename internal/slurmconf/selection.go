@@ -56,16 +56,15 @@ func (l *loader) readSelection() {
 	}
 }
 
-// readDefaults lays the sizes that a section gives over those that it inherits.
-func (l *loader) readDefaults(s section, d api.Defaults) api.Defaults {
-	d.Memory = l.memoryRate(s, "DefMemPerNode", "DefMemPerCPU", d.Memory)
-	d.MaxMemory = l.memoryRate(s, "MaxMemPerNode", "MaxMemPerCPU", d.MaxMemory)
-	d.MemoryPerGPU = finite(s.number("DefMemPerGPU", d.MemoryPerGPU))
-	d.CPUsPerGPU = int(finite(s.number("DefCpuPerGPU", int64(d.CPUsPerGPU))))
-	return d
+// readDefaults returns the sizes that a section gives.
+func (l *loader) readDefaults(s section) api.Defaults {
+	return api.Defaults{
+		Memory: l.memoryRate(s, "DefMemPerNode", "DefMemPerCPU"), MaxMemory: l.memoryRate(s, "MaxMemPerNode", "MaxMemPerCPU"),
+		MemoryPerGPU: finite(s.number("DefMemPerGPU", 0)), CPUsPerGPU: int(finite(s.number("DefCpuPerGPU", 0))),
+	}
 }
 
-func (l *loader) memoryRate(s section, perNode, perCPU string, inherited api.MemoryRate) api.MemoryRate {
+func (l *loader) memoryRate(s section, perNode, perCPU string) api.MemoryRate {
 	rate := api.MemoryRate{MiB: s.number(perCPU, 0), Per: api.PerCPU}
 	if s[perNode].given() {
 		if s[perCPU].given() {
@@ -75,9 +74,9 @@ func (l *loader) memoryRate(s section, perNode, perCPU string, inherited api.Mem
 	}
 	switch rate.MiB {
 	case 0:
-		return inherited
-	case unlimited:
 		return api.MemoryRate{}
+	case unlimited:
+		return api.MemoryRate{Per: api.PerNode}
 	}
 	return rate
 }

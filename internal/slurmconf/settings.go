@@ -106,7 +106,7 @@ func (l *loader) enforcedWords() string {
 
 // sizeSettings shows the cluster's api.Defaults, of which Slurm names only those in force.
 func (l *loader) sizeSettings() []api.Setting {
-	d := l.readDefaults(l.cluster, api.Defaults{})
+	d := l.config.Defaults
 	rate := func(prefix string, r api.MemoryRate) api.Setting {
 		switch {
 		case r.MiB == 0:

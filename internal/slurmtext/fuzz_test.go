@@ -39,10 +39,8 @@ func FuzzParseSignal(f *testing.F) {
 	fuzz(f, "SIGUSR1", ParseSignal, func(s api.Signal) bool { return s > 0 && s <= lastSignal })
 }
 
-func FuzzParseStates(f *testing.F) {
-	fuzz(f, "pd,running", ParseStates, func(states []api.JobState) bool {
-		return !slices.ContainsFunc(states, func(s api.JobState) bool { return !slices.Contains(States(), s) })
-	})
+func FuzzParseState(f *testing.F) {
+	fuzz(f, "pd", ParseState, func(state api.JobState) bool { return slices.Contains(States(), state) })
 }
 
 func FuzzParseArray(f *testing.F) {

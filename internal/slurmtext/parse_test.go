@@ -77,9 +77,9 @@ func TestParseSignal(t *testing.T) {
 	})
 }
 
-func TestParseStates(t *testing.T) {
-	check(t, ParseStates, sprint, map[string]string{
-		"pd,Running,": "[PENDING RUNNING]", "OOM,se": "[OUT_OF_MEMORY SPECIAL_EXIT]", "": "[]", "R,sleepy": refused,
+func TestParseState(t *testing.T) {
+	check(t, ParseState, sprint, map[string]string{
+		"pd": "PENDING", "Running": "RUNNING", "OOM": "OUT_OF_MEMORY", "se": "SPECIAL_EXIT", "sleepy": refused,
 	})
 	for _, state := range States() {
 		if got, err := ParseState(ShortState(state)); got != state {

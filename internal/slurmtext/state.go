@@ -59,22 +59,6 @@ func ParseState(text string) (api.JobState, error) {
 	return "", fmt.Errorf("%q is not a job state", text)
 }
 
-// ParseStates reads a list of job states parted by commas. Empty items are passed over.
-func ParseStates(text string) ([]api.JobState, error) {
-	var states []api.JobState
-	for item := range strings.SplitSeq(text, ",") {
-		if item == "" {
-			continue
-		}
-		state, err := ParseState(item)
-		if err != nil {
-			return nil, err
-		}
-		states = append(states, state)
-	}
-	return states, nil
-}
-
 // ShortState returns a state's abbreviation, such as "PD", or its name if it has none.
 func ShortState(state api.JobState) string {
 	for _, s := range jobStates {

@@ -28,7 +28,7 @@ type Release struct {
 type Requeue struct {
 	Filter JobFilter `json:"filter"`
 	Hold   bool      `json:"hold,omitempty"`
-	// Incomplete passes over jobs that have completed.
+	// Incomplete passes over jobs that have ended.
 	Incomplete bool `json:"incomplete,omitempty"`
 }
 

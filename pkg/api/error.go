@@ -82,6 +82,7 @@ const (
 // Refusals of a change to a job or a node.
 const (
 	ErrUnknownJob    ErrorCode = "unknown_job"
+	ErrNotOwner      ErrorCode = "not_owner"
 	ErrJobEnded      ErrorCode = "job_ended"
 	ErrJobPending    ErrorCode = "job_pending"
 	ErrJobNotPending ErrorCode = "job_not_pending"

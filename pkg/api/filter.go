@@ -94,7 +94,7 @@ type JobList struct {
 
 // HistoryQuery selects from every job that the cluster has had, live ones included.
 //
-// With From or To, a job must have been eligible or running between them; with
+// With From or To, a job must have been waiting or running between them; with
 // States as well, it must have been in one of those states between them, as for sacct.
 type HistoryQuery struct {
 	JobFilter

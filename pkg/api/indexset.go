@@ -3,7 +3,6 @@ package api
 import (
 	"fmt"
 	"iter"
-	"math/big"
 	"slices"
 	"sort"
 	"strconv"
@@ -115,17 +114,15 @@ func (s span) upTo(limit int) span {
 
 // merge returns the union of spans that may overlap.
 func merge(spans []span) IndexSet {
-	var bits big.Int
-	for i := range (IndexSet{spans}).All() {
-		bits.SetBit(&bits, i, 1)
+	size := 0
+	for _, s := range spans {
+		size = max(size, s.last+1)
 	}
-	return collect(func(yield func(int) bool) {
-		for i := range bits.BitLen() {
-			if bits.Bit(i) == 1 && !yield(i) {
-				return
-			}
-		}
-	})
+	present := make([]bool, size)
+	for i := range (IndexSet{spans}).All() {
+		present[i] = true
+	}
+	return IndexRange(0, size-1).filter(func(i int) bool { return present[i] })
 }
 
 // IsZero reports whether the set is empty.
@@ -176,8 +173,17 @@ func (s IndexSet) Equal(other IndexSet) bool {
 	return s.Len() == other.Len() && s.Subtract(other).IsZero()
 }
 
-// Union returns the members of either set.
-func (s IndexSet) Union(other IndexSet) IndexSet { return merge(slices.Concat(s.spans, other.spans)) }
+// Union returns the members of any of the sets.
+func (s IndexSet) Union(others ...IndexSet) IndexSet {
+	spans := slices.Clone(s.spans)
+	for _, other := range others {
+		spans = append(spans, other.spans...)
+	}
+	if len(spans) <= 1 {
+		return IndexSet{spans}
+	}
+	return merge(spans)
+}
 
 // Intersect returns the members of both sets. Its cost follows the smaller one.
 func (s IndexSet) Intersect(other IndexSet) IndexSet {

@@ -51,7 +51,8 @@ type Defaults struct {
 	CPUsPerGPU   int        `json:"cpus_per_gpu,omitempty"`
 }
 
-// MemoryRate is memory for each CPU or each node. Zero MiB means that none is set.
+// MemoryRate is memory for each CPU or each node. The zero value means that none
+// is set, and zero MiB per node that there is no limit.
 type MemoryRate struct {
 	MiB int64 `json:"mib"`
 	Per Per   `json:"per"`

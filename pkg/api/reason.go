@@ -3,8 +3,8 @@ package api
 // Reason says why a job waits, or why it ended as it did, with the facts behind it.
 type Reason struct {
 	Code ReasonCode `json:"code,omitempty"`
-	// Nodes is a host list: for ReasonNodesUnavailable, those that the job needs
-	// and that are down, drained or silent.
+	// Nodes is a host list of the down or drained nodes without which the job cannot
+	// start. The code is ReasonNodesUnavailable if it named them, and else ReasonResources.
 	Nodes string `json:"nodes,omitempty"`
 	// Asked and Limit are the two sides of a limit that is in the way, in its own unit.
 	Asked int64 `json:"asked,omitempty"`

@@ -86,6 +86,7 @@ func Exitf(status int, format string, args ...any) error {
 // slurmText is Slurm's wording for each refusal that it has one for. Tools match on these.
 var slurmText = map[api.ErrorCode]string{
 	api.ErrDenied:            "Access/permission denied",
+	api.ErrNotOwner:          "Access/permission denied",
 	api.ErrPartition:         "Invalid partition name specified",
 	api.ErrNoPartition:       "No partition specified or system default partition",
 	api.ErrPartitionClosed:   "Required partition not available (inactive or drain)",

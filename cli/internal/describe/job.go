@@ -104,6 +104,8 @@ func (j Job) Why() string {
 	switch r := j.Reason; {
 	case r.Code == api.ReasonNodesUnavailable && r.Nodes != "":
 		return string(r.Code) + ", UnavailableNodes:" + r.Nodes
+	case r.Code == api.ReasonResources && r.Nodes != "":
+		return "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
 	case r.Code == api.ReasonRaisedSignal:
 		return fmt.Sprintf("%s:%d(%s)", r.Code, j.Exit.Signal, signalText(j.Exit.Signal))
 	default:

@@ -91,6 +91,7 @@ func (o *Options) echo(entries []api.Bytes) []api.Bytes {
 	for _, variable := range []struct{ name, value string }{
 		{"SLURM_DISTRIBUTION=", o.distribution},
 		{"SLURM_GPUS_PER_SOCKET=", o.given["gpus-per-socket"].value},
+		{"SLURM_GPUS_PER_NODE=", o.given["gpus-per-node"].value},
 		{"SLURM_HINT=", string(o.effectiveHint())},
 		{"SLURM_JOB_DEPENDENCY=", o.dependency},
 		{"SLURM_NTASKS_PER_GPU=", o.given["ntasks-per-gpu"].value},

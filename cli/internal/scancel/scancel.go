@@ -204,7 +204,7 @@ func (s *scancel) announce(job api.JobRef) {
 // judge returns Slurm's words and exit status for a job that was left as it was.
 func (s *scancel) judge(failure api.Error) (text string, status int) {
 	switch {
-	case failure.Code == api.ErrDenied:
+	case failure.Code == api.ErrDenied || failure.Code == api.ErrNotOwner:
 		return command.Explain(&failure), statusDenied
 	case failure.Code == api.ErrJobEnded && s.signal == 0:
 		return "Job/step already completing or completed", 0

@@ -84,6 +84,9 @@ func (s *scontrol) explain(err error) string {
 	if s.verbose {
 		return withCause(err)
 	}
+	if api.CodeOf(err) == api.ErrNotOwner {
+		return "Invalid user id"
+	}
 	return command.Explain(err)
 }
 
@@ -130,7 +133,7 @@ func (s *scontrol) changeHold(args []string, act action) error {
 		}
 	}
 	if o.last != nil {
-		s.complain("slurm_suspend error:%s", command.Explain(o.last))
+		s.complain("slurm_suspend error:%s", s.explain(o.last))
 	}
 	return o.err()
 }

@@ -62,7 +62,7 @@ func (v *View) RequireOwner(caller Caller, job *model.Job) error {
 	if v.operator(caller) || (caller.Trust >= TrustUser && caller.User == job.Owner.User) {
 		return nil
 	}
-	return api.Errorf(api.ErrDenied, "job %v belongs to %s", job.Ref(), job.Owner.User)
+	return api.Errorf(api.ErrNotOwner, "job %v belongs to %s", job.Ref(), job.Owner.User)
 }
 
 // TrustVia returns how far a joined host is believed when it speaks for a user.

@@ -41,7 +41,7 @@ func (c *Cluster) act(caller Caller, f api.JobFilter, decide action) (api.Action
 			do, err = decide(m.part)
 		}
 		switch code := api.CodeOf(err); {
-		case code == api.ErrJobEnded || (code == api.ErrDenied && m.part.State.Ended()):
+		case code == api.ErrJobEnded || (code == api.ErrNotOwner && m.part.State.Ended()):
 			over = append(over, m.part)
 			continue
 		case err != nil && (len(f.Jobs) > 0 || m.part.Owner.User == caller.User || c.operator(caller)):
@@ -186,7 +186,7 @@ func (r Requeue) apply(c *Cluster) (api.ActionResult, error) {
 			return nil, errPending(job)
 		case job.Started.IsZero(): // It was cancelled while it waited.
 			return nil, errEnded(job)
-		case r.Incomplete && job.State == api.JobCompleted:
+		case r.Incomplete && job.State.Ended():
 			return nil, nil
 		case !*job.Spec.Requeue:
 			return nil, api.Errorf(api.ErrDisabled, "job %v may not be requeued", job.Ref())

@@ -23,7 +23,7 @@ func (c *Cluster) admit(owner string, spec api.JobSpec) (*api.JobSpec, api.TRES,
 	if err := c.choosePartitions(&spec); err != nil {
 		return nil, nil, err
 	}
-	first := c.partition(spec.Partitions[0])
+	first := &c.pools[spec.Partitions[0]].Partition
 	charge, err := c.charge(owner, spec.Account, spec.QOS, first.Name)
 	if err != nil {
 		return nil, nil, err

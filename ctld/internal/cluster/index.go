@@ -93,12 +93,14 @@ func (c *Cluster) put(job *model.Job) {
 
 // eligible returns when a pending job stopped or will stop waiting for anything but its turn.
 func (c *Cluster) eligible(job *model.Job) time.Time {
+	old := c.Job(job.ID)
+	waited := old != nil && (old.Hold != model.NotHeld || !old.Dependency.IsZero())
 	switch {
-	case job.Hold != model.NotHeld || !job.Dependency.IsZero():
-		return time.Time{}
 	case job.Spec.Begin.After(c.now):
 		return job.Spec.Begin
-	case job.Eligible.IsZero() || job.Eligible.After(c.now):
+	case job.Hold != model.NotHeld || !job.Dependency.IsZero():
+		return time.Time{}
+	case job.Eligible.IsZero() || job.Eligible.After(c.now) || waited:
 		return c.now
 	default:
 		return job.Eligible

@@ -83,6 +83,7 @@ func (c *Cluster) stop(job *model.Job, ending model.Ending) {
 	job.State = api.JobCompleting
 	c.put(job)
 	c.stopReplicas(job)
+	c.queue.Reconsider() // Its resources will be free sooner than was promised.
 }
 
 func (c *Cluster) stopReplicas(job *model.Job) {
@@ -197,7 +198,7 @@ func batchStep(job *model.Job) *model.Step {
 
 func stepState(report nodeproto.Report) api.JobState {
 	switch {
-	case report.Exit.Signal != 0 || report.Stopped || report.Fault == nodeproto.FaultLost || report.Fault == nodeproto.FaultNode:
+	case report.Exit.Signal != 0 || report.Fault == nodeproto.FaultLost || report.Fault == nodeproto.FaultNode:
 		return api.JobCancelled
 	case report.Exit.Code != 0:
 		return api.JobFailed

@@ -48,7 +48,15 @@ func (c *Cluster) definePartitions() {
 		slices.SortStableFunc(pool.Members, func(a, b *place.Node) int { return cmp.Compare(a.Spec.Weight, b.Spec.Weight) })
 		p.Nodes = hostlist.Compress(names)
 		pool.Partition = p
+		pool.Defaults = inherit(p.Defaults, c.config.Defaults)
 		c.partitions, c.pools[p.Name] = append(c.partitions, p), pool
+	}
+}
+
+func inherit(own, cluster api.Defaults) api.Defaults {
+	return api.Defaults{
+		Memory: cmp.Or(own.Memory, cluster.Memory), MaxMemory: cmp.Or(own.MaxMemory, cluster.MaxMemory),
+		MemoryPerGPU: cmp.Or(own.MemoryPerGPU, cluster.MemoryPerGPU), CPUsPerGPU: cmp.Or(own.CPUsPerGPU, cluster.CPUsPerGPU),
 	}
 }
 

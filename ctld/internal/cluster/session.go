@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/model"
@@ -118,7 +119,7 @@ func (c *Cluster) reconcile(m *machine, session SessionID, hello nodeproto.Hello
 	}
 	for _, held := range c.runsOn(m.name) {
 		if !m.stale[held.id] && c.Job(held.job).State == api.JobCompleting {
-			c.release(held, nodeproto.Report{Stopped: true}) // Its launch never arrived.
+			c.release(held, nodeproto.Report{Stopped: true, Exit: api.ExitStatus{Signal: api.Signal(syscall.SIGTERM)}}) // Its launch never arrived.
 		}
 	}
 	m.session = session

@@ -96,6 +96,9 @@ func (c *component) setShape(asked api.Component, user string, p *Partition) err
 	if c.cpusPerGPU == 0 && cpus(api.PerTask) == 0 {
 		c.cpusPerGPU = int64(p.Defaults.CPUsPerGPU)
 	}
+	if !asked.Overcommit { // As in Slurm, a node that gets fewer tasks has CPUs for the full number all the same.
+		c.cpusPerNode = max(c.cpusPerNode, int64(asked.TasksPerNode)*c.cpusPerTask)
+	}
 	if c.tasksPerCore == 0 && p.Config.OneTaskPerCore {
 		c.tasksPerCore = 1
 	}
@@ -178,7 +181,7 @@ func (c *component) setCounts(asked api.Component) error {
 		c.maxNodes = min(c.maxNodes, int(c.total.tasks))
 	}
 	if c.minNodes > c.maxNodes {
-		return api.Errorf(api.ErrNodeCount, "the job needs at least %d nodes and can use at most %d", c.minNodes, c.maxNodes)
+		return api.Errorf(api.ErrUnsatisfiable, "the job needs at least %d nodes and can use at most %d", c.minNodes, c.maxNodes)
 	}
 	c.ambition = c.minNodes
 	if asked.MaxNodes > 0 && !asked.FewestNodes {

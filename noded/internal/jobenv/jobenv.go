@@ -1,7 +1,8 @@
 // Package jobenv gives a batch script the environment that Slurm would.
 //
 // Tools read these variables, and their absence too: one that describes an
-// option is set only if the option was given.
+// option is set only if the option was given. sbatch itself sets the few that
+// repeat an option just as it was typed.
 package jobenv
 
 import (
@@ -137,7 +138,6 @@ func (v variables) describeRequest(c api.Component) {
 		"SLURM_MEM_PER_CPU":       amount(api.ResourceMemory, api.PerCPU),
 		"SLURM_MEM_PER_GPU":       amount(api.ResourceMemory, api.PerGPU),
 		"SLURM_GPUS":              gpus(api.PerJob),
-		"SLURM_GPUS_PER_NODE":     gpus(api.PerNode),
 		"SLURM_GPUS_PER_TASK":     gpus(api.PerTask),
 		"SLURM_TRES_PER_TASK":     strings.Join(perTask, ","),
 		"SLURM_NTASKS_PER_NODE":   count(c.TasksPerNode),
@@ -146,13 +146,9 @@ func (v variables) describeRequest(c api.Component) {
 		"SLURM_THREADS_PER_CORE":  count(c.ThreadsPerCore),
 		"SLURM_JOB_EXCLUSIVE":     strings.ToUpper(string(cmp.Or(c.Exclusive, "no"))),
 		"SLURM_OVERCOMMIT":        "",
-		"SLURM_DISTRIBUTION":      "",
 	})
 	if c.Overcommit {
 		v["SLURM_OVERCOMMIT"] = "1"
-	}
-	if c.Cyclic {
-		v["SLURM_DISTRIBUTION"] = "cyclic"
 	}
 }
 

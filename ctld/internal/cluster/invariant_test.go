@@ -1,0 +1,144 @@
+package cluster
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// grants is who has each CPU and GPU, and how much memory is taken on each node.
+type grants struct {
+	*world
+	devices map[string]api.JobID
+	memory  map[string]api.Amount
+}
+
+func (w *world) newGrants() grants {
+	return grants{w, map[string]api.JobID{}, map[string]api.Amount{}}
+}
+
+func (g grants) add(job *model.Job, r model.Replica) {
+	for _, granted := range r.Resources {
+		if granted.Name != api.ResourceMemory && api.Units(int64(granted.Devices.Len())) != granted.Amount {
+			g.t.Fatalf("job %d has %v of %s on devices %v", job.ID, granted.Amount, granted.Name, granted.Devices)
+		}
+		for device := range granted.Devices.All() {
+			name := fmt.Sprint(r.Node, " ", granted.Name, " ", device)
+			if other, taken := g.devices[name]; taken {
+				g.t.Fatalf("%s is granted to both job %d and job %d", name, other, job.ID)
+			}
+			g.devices[name] = job.ID
+		}
+	}
+	if g.memory[r.Node] += api.Total(r.Resources, api.ResourceMemory); g.memory[r.Node] > api.Units(g.config.Nodes[0].MemoryMiB) {
+		g.t.Fatalf("%s has %v MiB granted", r.Node, g.memory[r.Node])
+	}
+}
+
+// checkHosts looks at what is really running, whatever the controller believes.
+func (w *world) checkHosts() {
+	granted := w.newGrants()
+	for _, h := range w.hosts {
+		for id, p := range h.running {
+			job := w.db.jobs[attempt{p.Job, p.Attempt}]
+			if job == nil || !slices.ContainsFunc(job.Replicas, func(r model.Replica) bool { return r.Run == id }) {
+				w.t.Fatalf("%s runs job %d, whose start was never committed", h.name, p.Job)
+			}
+			for _, r := range job.Replicas {
+				if r.Run == id {
+					granted.add(job, r)
+				}
+			}
+		}
+	}
+}
+
+// checkCommitted looks at the database.
+func (s *simulation) checkCommitted() {
+	granted, tasks, ids := s.newGrants(), map[api.JobID]api.IndexSet{}, map[api.JobID]*model.Job{}
+	active := map[api.JobID]int{}
+	for _, job := range s.db.latest() {
+		ids[job.ID] = job
+		for _, r := range job.Replicas {
+			if !r.Released {
+				granted.add(job, r)
+			}
+		}
+		if job.Active() {
+			active[job.Root()]++
+		}
+		if job.Array != nil {
+			if twice := tasks[job.Root()].Intersect(job.Array.Tasks); !twice.IsZero() {
+				s.t.Fatalf("tasks %v of array %d have two records", twice, job.Root())
+			}
+			tasks[job.Root()] = tasks[job.Root()].Union(job.Array.Tasks)
+		}
+	}
+	for _, job := range s.sent {
+		id, ok := s.acknowledged[job.Key]
+		switch {
+		case !ok:
+		case ids[id] == nil || ids[id].Key != job.Key:
+			s.t.Fatalf("job %d was acknowledged and is lost", id)
+		case job.Array != nil && !tasks[id].Equal(job.Array.Tasks):
+			s.t.Fatalf("array %d has tasks %v of %v", id, tasks[id], job.Array.Tasks)
+		case job.Array != nil && job.Array.Limit > 0 && active[id] > job.Array.Limit:
+			s.t.Fatalf("array %d runs %d tasks, and its limit is %d", id, active[id], job.Array.Limit)
+		}
+	}
+	starts := map[attempt]int{}
+	for _, h := range s.hosts {
+		for a, n := range h.scripts {
+			if starts[a] += n; starts[a] > 1 {
+				s.t.Fatalf("attempt %d of job %d was started twice", a.n, a.job)
+			}
+		}
+	}
+}
+
+// checkReload requires a core that is loaded from the database to be the running
+// one over again, in its records and in everything that it derives from them.
+func (w *world) checkReload() {
+	for wake, ok := w.core.Wake(); ok && !wake.After(w.now); wake, ok = w.core.Wake() {
+		w.commit()
+	}
+	reloaded := w.load()
+	if reloaded.Unflushed() > 0 {
+		w.t.Fatalf("loading changed %d records: %+v", reloaded.Unflushed(), reloaded.batch.Changes[0])
+	}
+	options := cmp.Options{
+		cmpopts.EquateEmpty(), cmpopts.IgnoreFields(api.Node{}, "Responding", "LastBusy"),
+		cmp.AllowUnexported(requestKey{}, member{}, tally{}, run{}, waiter{}, namesake{}, timer{}),
+		cmp.Exporter(func(t reflect.Type) bool { return t.PkgPath() == reflect.TypeFor[place.Node]().PkgPath() }),
+		cmp.Comparer(func(a, b bitset.BitSet) bool { return a.SymmetricDifferenceCardinality(&b) == 0 }),
+	}
+	if diff := cmp.Diff(portray(w.core), portray(reloaded), options); diff != "" {
+		w.t.Fatalf("the reloaded state differs (-running +reloaded):\n%s", diff)
+	}
+}
+
+func portray(c *Cluster) map[string]any {
+	var jobs []*model.Job
+	var gates []api.ReasonCode
+	for _, e := range c.jobs.Values() {
+		jobs, gates = append(jobs, e.job), append(gates, e.gate)
+	}
+	var free []*place.Node
+	for _, m := range c.machines {
+		free = append(free, m.ledger)
+	}
+	return map[string]any{
+		"jobs": jobs, "gates": gates, "counters": c.counters, "nodes": c.Nodes(admin), "accounts": c.Accounts(), "free": free,
+		"members": c.members.Items(), "tallies": c.tallies.Values(), "runs": c.runs.Items(), "keys": c.keys, "unended": c.unended,
+		"waiters": c.waiters.Items(), "namesakes": c.namesakes.Items(), "limits": c.limits.Items(),
+		"timers": slices.DeleteFunc(c.timers.Items(), func(t timer) bool { return t.node != "" }),
+	}
+}

@@ -1,0 +1,211 @@
+package cluster
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/datadriven"
+
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/internal/nodeproto"
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// TestScenarios runs the files in testdata; -rewrite records their output anew.
+// Each directive is a list of steps, one a line, and prints the refusals and
+// then the queue. The steps are the cases of scenario.step.
+func TestScenarios(t *testing.T) {
+	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		s := &scenario{}
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			if d.Cmd == "cluster" {
+				s.start(t, d)
+			}
+			var out strings.Builder
+			for line := range strings.Lines(d.Input) {
+				if err := s.step(strings.Fields(line)); err != nil {
+					fmt.Fprintf(&out, "refused (%s): %v\n", api.CodeOf(err), err)
+				}
+				s.settle()
+				if !s.restored { // Nodes may then run jobs that the database has lost.
+					s.checkHosts()
+				}
+			}
+			if s.core.rewind == nil {
+				s.checkReload()
+			}
+			return out.String() + s.listing()
+		})
+	})
+}
+
+type scenario struct {
+	*world
+	began    time.Time
+	saved    *database
+	restored bool
+}
+
+func (s *scenario) start(t *testing.T, d *datadriven.TestData) {
+	nodes := 1
+	d.MaybeScanArgs(t, "nodes", &nodes)
+	config := testConfig(nodes)
+	config.Backfill = !d.HasArg("builtin")
+	s.world = newWorld(t, config)
+	s.began, s.restored = s.now, false
+	for _, h := range s.hosts {
+		s.connect(h)
+	}
+	s.settle()
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (s *scenario) host(name string) *host { return s.hosts[must(strconv.Atoi(name[1:]))-1] }
+
+func (s *scenario) step(words []string) (err error) {
+	var filter api.JobFilter
+	if ref, err := api.ParseJobRef(words[len(words)-1]); err == nil {
+		filter.Jobs = []api.JobRef{ref}
+	}
+	switch verb := words[0]; verb {
+	case "submit":
+		_, err = s.submit(alice, submission(words[1:]))
+	case "cancel":
+		err = failure(apply(s.world, Cancel{alice, api.Cancel{Filter: filter}}))
+	case "release":
+		err = failure(apply(s.world, Release{alice, api.Release{Filter: filter}}))
+	case "requeue":
+		err = failure(apply(s.world, Requeue{alice, api.Requeue{Filter: filter}}))
+	case "succeed", "fail", "unlaunchable", "unkillable":
+		s.endScripts(filter.Jobs[0], map[string]nodeproto.Report{
+			"fail":         {Exit: api.ExitStatus{Code: 1}},
+			"unlaunchable": {Fault: nodeproto.FaultNode, Detail: "disk full"},
+			"unkillable":   {Fault: nodeproto.FaultUnkillable, Detail: "stuck"},
+		}[verb])
+	case "wait":
+		s.now = s.now.Add(must(time.ParseDuration(words[1])))
+	case "stall":
+		s.now = s.now.Add(must(time.ParseDuration(words[1])))
+		s.must(Stalled{})
+	case "drain", "down", "resume":
+		_, err = apply(s.world, UpdateNodes{admin, api.NodeUpdate{
+			Nodes: words[1], State: api.NodeAction(strings.ToUpper(verb)), Reason: new(api.Bytes("repair")),
+		}})
+	case "connect":
+		s.connect(s.host(words[1]))
+	case "disconnect":
+		s.disconnect(s.host(words[1]))
+	case "reboot":
+		s.disconnect(s.host(words[1]))
+		s.host(words[1]).reboot()
+	case "stubborn":
+		s.host(words[1]).stubborn = !s.host(words[1]).stubborn
+	case "restart":
+		s.restart()
+	case "backup":
+		s.saved = s.db.backup()
+	case "restore":
+		s.db, s.restored = s.saved, true
+		s.restart()
+	case "accept-loss":
+		_, err = apply(s.world, AcceptLoss{admin})
+	default:
+		s.t.Fatalf("there is no step %q", verb)
+	}
+	return err
+}
+
+func failure(result api.ActionResult, err error) error {
+	if len(result.Failures) > 0 {
+		return &result.Failures[0].Error
+	}
+	return err
+}
+
+func submission(options []string) api.Submission {
+	s := api.Submission{Spec: api.JobSpec{Components: []api.Component{{}}}}
+	c := &s.Spec.Components[0]
+	for _, option := range options {
+		key, value, _ := strings.Cut(option, "=")
+		n, _ := strconv.Atoi(value)
+		switch key {
+		case "nodes":
+			c.MinNodes, c.MaxNodes = n, n
+		case "cpus":
+			c.Requests = append(c.Requests, api.Request{Name: api.ResourceCPU, Per: api.PerTask, Amount: api.Units(int64(n))})
+		case "gpus":
+			c.Requests = append(c.Requests, api.Request{Name: api.ResourceGPU, Per: api.PerNode, Amount: api.Units(int64(n))})
+		case "on":
+			c.RequireNodes = value
+		case "time":
+			s.Spec.TimeLimit = api.Minutes(n)
+		case "time-min":
+			s.Spec.TimeMin = api.Minutes(n)
+		case "partition":
+			s.Spec.Partitions = strings.Split(value, ",")
+		case "no-requeue":
+			s.Spec.Requeue = new(false)
+		case "array":
+			s.Array = must(slurmtext.ParseArray(value))
+		case "dependency":
+			s.Dependency = must(slurmtext.ParseDependency(value))
+		case "key":
+			s.Key = value
+		case "hold":
+			s.Hold = true
+		default:
+			panic("there is no option " + key)
+		}
+	}
+	return s
+}
+
+func (s *scenario) endScripts(ref api.JobRef, report nodeproto.Report) {
+	report.Ended = s.now
+	for _, h := range s.hosts {
+		for _, id := range h.runIDs() {
+			if b := h.running[id].Batch; b != nil {
+				job := &model.Job{ID: b.Job.ID, Array: b.Job.Array}
+				if must(model.NewFilter(api.JobFilter{Jobs: []api.JobRef{ref}}, "")).Narrow(job) != nil {
+					h.end(id, report)
+				}
+			}
+		}
+	}
+}
+
+func (s *scenario) listing() string {
+	var out strings.Builder
+	for _, job := range must(s.view.Jobs(s.now, admin, api.JobQuery{Ended: true})).Jobs {
+		words := []string{s.view.Job(job.ID).Ref().String(), string(job.State), job.Nodes, string(job.Reason.Code), job.Reason.Nodes}
+		if job.State == api.JobRunning {
+			words = append(words, fmt.Sprintf("for %dm", job.Spec.TimeLimit))
+		}
+		if job.Expected != nil {
+			words = append(words, fmt.Sprintf("until minute %v", job.Expected.Start.Sub(s.began).Minutes()))
+		}
+		if job.Restarts > 0 {
+			words = append(words, fmt.Sprint("restarts=", job.Restarts))
+		}
+		fmt.Fprintln(&out, strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+	}
+	for i, n := range s.view.Nodes(admin).Nodes {
+		if n.Down || n.Drain {
+			fmt.Fprintf(&out, "%s is out of service: %s\n", n.Name, n.Note.Text)
+		}
+		if have := len(s.hosts[i].running); have != n.Jobs {
+			fmt.Fprintf(&out, "%s runs %d, and should run %d\n", n.Name, have, n.Jobs)
+		}
+	}
+	return out.String()
+}
