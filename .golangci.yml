@@ -74,6 +74,9 @@ linters:
             - {pkg: crypto/rand, desc: the core is deterministic}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The interface Input asks for that result.
+      - {linters: [unparam], text: 'cluster\.Done\) is always nil'}
 
 formatters:
   enable: [gofumpt]

@@ -55,8 +55,8 @@ type published struct {
 type request struct {
 	apply func(c *cluster.Cluster, now time.Time) error
 	// done gets the verdict once it is durable. It is nil for an event, which nobody waits for.
-	done chan error
-	ctx  context.Context
+	done      chan error
+	abandoned <-chan struct{} // Closed if its caller gives up.
 
 	verdict  error
 	from, to int // The changes that it made, by their positions in the batch.
@@ -77,7 +77,7 @@ func New(store Store, config *model.Config, log *slog.Logger) *Leader {
 // and api.ErrInterrupted when it may yet have.
 func Do[R any](ctx context.Context, l *Leader, in cluster.Input[R]) (R, error) {
 	var answer, none R
-	r := &request{ctx: ctx, done: make(chan error, 1), apply: func(c *cluster.Cluster, now time.Time) (err error) {
+	r := &request{abandoned: ctx.Done(), done: make(chan error, 1), apply: func(c *cluster.Cluster, now time.Time) (err error) {
 		answer, err = cluster.Apply(c, now, in)
 		return err
 	}}

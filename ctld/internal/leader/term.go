@@ -138,8 +138,10 @@ func (t *term) listen(at time.Time) (err error) {
 
 // take applies a request, unless its caller has given up.
 func (t *term) take(r *request) error {
-	if r.done != nil && r.ctx.Err() != nil {
+	select {
+	case <-r.abandoned:
 		return nil
+	default:
 	}
 	r.from = t.core.Unflushed()
 	r.verdict = r.apply(t.core, now())
