@@ -42,6 +42,8 @@ func Main() int {
 }
 
 func run(c *cli.Context, log *slog.Logger) error {
+	shutdown := make(chan os.Signal, 1)
+	signal.Notify(shutdown, syscall.SIGUSR1)
 	if c.String("controller") == "" {
 		return errors.New("--controller is needed")
 	}
@@ -55,8 +57,6 @@ func run(c *cli.Context, log *slog.Logger) error {
 		return err
 	}
 	defer lock.Close()
-	shutdown := make(chan os.Signal, 1)
-	signal.Notify(shutdown, syscall.SIGUSR1)
 
 	controller, err := connect(c, spool, log)
 	if err != nil {

@@ -23,18 +23,26 @@ type child struct {
 	// ready is closed when it is first ready. done is closed when it has been
 	// stopped, or has failed before it was ever ready.
 	ready, done chan struct{}
-	stopping    chan syscall.Signal
-	failure     error // Why it could not be started at all; read it after done.
+	// stopping is closed once stopSignal has been set.
+	stopping   chan struct{}
+	stopSignal syscall.Signal
+	failure    error // Why it could not be started at all; read it after done.
 }
+
+// endJobs makes a node daemon end its jobs before it stops.
+const endJobs = syscall.SIGUSR1
 
 // restartPause separates the starts of a daemon that keeps dying.
 const restartPause = 200 * time.Millisecond
+
+// signalAgain separates the signals to stop, since a daemon that is only just starting misses them.
+const signalAgain = 50 * time.Millisecond
 
 // supervise starts a program and starts it again whenever it dies. It calls notified each time that the program says it is ready.
 func (s *site) supervise(name, program string, args, variables []string, notified func()) *child {
 	c := &child{
 		name: name, files: filepath.Join(s.state, name),
-		ready: make(chan struct{}), done: make(chan struct{}), stopping: make(chan syscall.Signal, 1),
+		ready: make(chan struct{}), done: make(chan struct{}), stopping: make(chan struct{}),
 	}
 	markReady := sync.OnceFunc(func() { close(c.ready) })
 	go func() {
@@ -44,43 +52,49 @@ func (s *site) supervise(name, program string, args, variables []string, notifie
 			began := time.Now()
 			cmd := exec.Command(filepath.Join(s.bin, program), append(args, "--"+daemon.NotifyFlag, "3")...)
 			cmd.Env = append(os.Environ(), variables...)
-			stopped, err := c.run(cmd, func() {
+			err := c.run(cmd, func() {
 				notified()
 				markReady()
 			})
 			exit, exited := errors.AsType[*exec.ExitError](err)
-			if stopped || (!c.wasReady() && (!exited || exit.Exited())) {
+			killed := exited && !exit.Exited()
+			switch stopping := closed(c.stopping); {
+			case stopping && killed && c.stopSignal == endJobs: // It must come back to end them.
+			case stopping:
+				return
+			case !killed && !closed(c.ready):
 				if !exited {
 					c.failure = err
 				}
 				return
+			default:
+				fmt.Fprintf(s.stderr, "sluice: restarting %s (%v); see %s.log\n", name, err, c.files)
 			}
-			fmt.Fprintf(s.stderr, "sluice: restarting %s (%v); see %s.log\n", name, err, c.files)
 			time.Sleep(restartPause - time.Since(began))
 		}
 	}()
 	return c
 }
 
-func (c *child) wasReady() bool {
+func closed(c <-chan struct{}) bool {
 	select {
-	case <-c.ready:
+	case <-c:
 		return true
 	default:
 		return false
 	}
 }
 
-// run runs the daemon once, and reports whether it was told to stop.
-func (c *child) run(cmd *exec.Cmd, notified func()) (stopped bool, err error) {
+// run runs the daemon once.
+func (c *child) run(cmd *exec.Cmd, notified func()) error {
 	log, err := os.OpenFile(c.files+".log", os.O_CREATE|os.O_WRONLY|os.O_APPEND|syscall.O_NOFOLLOW, 0o600)
 	if err != nil {
-		return len(c.stopping) > 0, err
+		return err
 	}
 	defer log.Close()
 	lines, notifier, err := os.Pipe()
 	if err != nil {
-		return len(c.stopping) > 0, err
+		return err
 	}
 	defer lines.Close()
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{notifier}
@@ -88,7 +102,7 @@ func (c *child) run(cmd *exec.Cmd, notified func()) (stopped bool, err error) {
 	// is killed, the daemons stop too, and jobs run on for the next one to find.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	if err := errors.Join(cmd.Start(), notifier.Close()); err != nil {
-		return len(c.stopping) > 0, err
+		return err
 	}
 	c.writePID(cmd.Process.Pid)
 	exited := make(chan error, 1)
@@ -98,13 +112,22 @@ func (c *child) run(cmd *exec.Cmd, notified func()) (stopped bool, err error) {
 		}
 		exited <- cmd.Wait()
 	}()
+	if closed(c.stopping) {
+		time.Sleep(signalAgain) // A signal that came at once would kill it.
+	}
 	select {
 	case err := <-exited:
-		return false, err
-	case sig := <-c.stopping:
+		return err
+	case <-c.stopping:
+	}
+	for {
 		_ = cmd.Process.Signal(syscall.SIGCONT) // Either may find it gone.
-		_ = cmd.Process.Signal(sig)
-		return true, <-exited
+		_ = cmd.Process.Signal(c.stopSignal)
+		select {
+		case err := <-exited:
+			return err
+		case <-time.After(signalAgain):
+		}
 	}
 }
 
@@ -117,18 +140,15 @@ func (c *child) writePID(pid int) {
 
 // stop signals the daemon and waits for it.
 func (c *child) stop(sig syscall.Signal) {
-	c.stopping <- sig
+	c.stopSignal = sig
+	close(c.stopping)
 	<-c.done
 }
 
 // lastWords returns the last line that the daemon wrote.
 func (c *child) lastWords() string {
-	select {
-	case <-c.done:
-		if c.failure != nil {
-			return "sluice: error: " + c.failure.Error()
-		}
-	default:
+	if closed(c.done) && c.failure != nil {
+		return "sluice: error: " + c.failure.Error()
 	}
 	log, _ := os.ReadFile(c.files + ".log") // No log has no words.
 	text := strings.TrimSpace(string(log))

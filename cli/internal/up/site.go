@@ -200,7 +200,7 @@ func (s *site) stop() {
 	s.stopped = true
 	s.mu.Unlock()
 	s.controller.stop(syscall.SIGTERM)
-	sig := syscall.SIGUSR1
+	sig := endJobs
 	if s.keepJobs {
 		sig = syscall.SIGTERM
 	}
