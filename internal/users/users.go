@@ -52,11 +52,12 @@ type Directory struct {
 	recent sync.Map // From the question to a User.
 }
 
-// ByName returns a user with their primary group.
+// ByName returns a user with their primary group. Rights go by name, so one that
+// the name service would take for another, as by ignoring case, is unknown.
 func (d *Directory) ByName(ctx context.Context, name string) (User, error) {
 	return d.ask(ctx, "user "+name, func() (User, error) {
 		found, err := user.Lookup(name)
-		if _, unknown := errors.AsType[user.UnknownUserError](err); unknown {
+		if _, unknown := errors.AsType[user.UnknownUserError](err); unknown || (err == nil && found.Username != name) {
 			return User{}, fmt.Errorf("%w %s", ErrUnknown, name)
 		} else if err != nil {
 			return User{}, err
