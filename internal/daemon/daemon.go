@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -31,6 +32,9 @@ func Main(app *cli.App, run func(*cli.Context, *slog.Logger) error) int {
 		if c.Args().Present() {
 			return fmt.Errorf("unexpected argument %q", c.Args().First())
 		}
+		if err := keepDescriptors(); err != nil {
+			return err
+		}
 		return run(c, slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	}
 	if err := app.RunContext(ctx, os.Args); err != nil && ctx.Err() == nil {
@@ -38,6 +42,17 @@ func Main(app *cli.App, run func(*cli.Context, *slog.Logger) error) int {
 		return 1
 	}
 	return 0
+}
+
+// keepDescriptors stops the files that a daemon was started with from passing on to users' jobs.
+func keepDescriptors() error {
+	entries, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	return err
 }
 
 // Own makes a directory if need be and takes a lock of that name in it, which
@@ -91,7 +106,6 @@ func Notify(c *cli.Context) func() {
 	if !c.IsSet(NotifyFlag) {
 		return func() {}
 	}
-	syscall.CloseOnExec(c.Int(NotifyFlag))
 	file := os.NewFile(uintptr(c.Int(NotifyFlag)), NotifyFlag)
 	return func() { _, _ = file.WriteString("ready\n") } // Nobody may be listening any more.
 }
