@@ -98,8 +98,10 @@ func do[T any](ctx context.Context, c *Client, k call) (reply T, err error) {
 		switch code := api.CodeOf(err); {
 		case code == api.ErrInterrupted && k.repeatable:
 			interrupted = err
-		case code != api.ErrUnavailable || hopeless(err):
+		case code != api.ErrUnavailable:
 			return reply, err
+		case hopeless(err):
+			return reply, cmp.Or(interrupted, err)
 		}
 		select {
 		case <-time.After(pause):
