@@ -53,7 +53,8 @@ type Report struct {
 	Ended time.Time
 	Exit  api.ExitStatus
 	Usage api.Usage
-	// Stopped says that the script was still running when the order to stop came.
+	// Stopped says that the script did not end by itself: it was still running
+	// when the order to stop came, or when the node gave up on it.
 	Stopped bool
 	Fault   Fault
 	Detail  string

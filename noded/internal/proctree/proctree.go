@@ -7,37 +7,39 @@ package proctree
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 )
 
-// Process is a live process.
+// Process is an entry of /proc.
 type Process struct {
-	PID, Parent, Group int
-	RSSBytes           int64
+	ID
+	Parent, Group, Session int
+	RSSBytes               int64
+	// Dead says that it holds nothing any more, and only waits for its parent to collect it.
+	Dead bool
+}
+
+// ID tells a process from a later one that has the same number.
+type ID struct {
+	PID     int
+	Started int64 // In clock ticks since the boot.
 }
 
 // Descendants returns the processes below one, parents before their children.
 func Descendants(root int) []Process {
-	return below(func(p Process) bool { return p.Parent == root })
+	return Trees(func(p Process) bool { return p.Parent == root })
 }
 
-// Marked returns the processes that were started with a variable which satisfies
-// a test, and those below them.
-func Marked(matches func(variable string) bool) []Process {
-	self := os.Getpid()
-	return below(func(p Process) bool {
-		environment, _ := os.ReadFile("/proc/" + strconv.Itoa(p.PID) + "/environ") // Another user's, or gone.
-		for variable := range bytes.SplitSeq(environment, []byte{0}) {
-			if matches(string(variable)) {
-				return p.PID != self
-			}
-		}
-		return false
-	})
+// Marked reports whether the process was started with a variable that satisfies a test.
+func (p Process) Marked(matches func(variable string) bool) bool {
+	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(p.PID) + "/environ") // Another user's, or gone.
+	return slices.ContainsFunc(strings.Split(string(environment), "\x00"), matches)
 }
 
-// below returns the processes that are tops, and those below them.
-func below(top func(Process) bool) []Process {
+// Trees returns the processes that are tops, and those below them.
+func Trees(top func(Process) bool) []Process {
 	var found []Process
 	children := map[int][]Process{}
 	for _, p := range all() {
@@ -73,14 +75,20 @@ func all() []Process {
 // parseStat reads /proc/PID/stat, as proc_pid_stat(5) lays it out. The command's
 // name may hold anything, so fields are counted from the last parenthesis.
 func parseStat(pid int, stat []byte) (Process, bool) {
-	const parent, group, rss = 1, 2, 21
+	const state, parent, group, session, threads, started, rss = 0, 1, 2, 3, 17, 19, 21
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 	if len(fields) <= rss {
 		return Process{}, false
 	}
-	number := func(field int) int {
-		n, _ := strconv.Atoi(string(fields[field])) // The kernel wrote it.
+	number := func(field int) int64 {
+		n, _ := strconv.ParseInt(string(fields[field]), 10, 64) // The kernel wrote it.
 		return n
 	}
-	return Process{PID: pid, Parent: number(parent), Group: number(group), RSSBytes: int64(number(rss)) * int64(os.Getpagesize())}, true
+	return Process{
+		ID:     ID{PID: pid, Started: number(started)},
+		Parent: int(number(parent)), Group: int(number(group)), Session: int(number(session)),
+		RSSBytes: number(rss) * int64(os.Getpagesize()),
+		// A process whose first thread has ended shows as a zombie while the others run on.
+		Dead: (fields[state][0] == 'Z' || fields[state][0] == 'X') && number(threads) <= 1,
+	}, true
 }

@@ -22,29 +22,28 @@ type identity struct {
 	Incarnation model.Incarnation
 }
 
-// loadIdentity returns the spool's incarnation, and whether it begins now.
-func loadIdentity(dir, node string) (incarnation model.Incarnation, reborn bool, err error) {
+// loadIdentity returns the spool's identity. If that begins now, it is yet to be saved.
+func loadIdentity(dir, node string) (id identity, reborn bool, err error) {
 	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if err != nil {
-		return "", false, err
+		return id, false, err
 	}
-	var id identity
-	path := filepath.Join(dir, "node")
 	// A file that a power cut has spoilt is as good as none: the boot has changed anyway.
-	if err := spool.ReadJSON(path, &id); errors.Is(err, fs.ErrPermission) {
-		return "", false, err
+	if err := spool.ReadJSON(identityPath(dir), &id); errors.Is(err, fs.ErrPermission) {
+		return id, false, err
 	}
 	switch {
 	case id.Version > spool.Version:
-		return "", false, fmt.Errorf("%s is from a newer version of Sluice: it has version %d, and this one knows %d", dir, id.Version, spool.Version)
+		return id, false, fmt.Errorf("%s is from a newer version of Sluice: it has version %d, and this one knows %d", dir, id.Version, spool.Version)
 	case id.Node != "" && id.Node != node:
-		return "", false, fmt.Errorf("%s is the spool of node %s, not of %s", dir, id.Node, node)
+		return id, false, fmt.Errorf("%s is the spool of node %s, not of %s", dir, id.Node, node)
 	case id.Boot == string(boot):
-		return id.Incarnation, false, nil
+		return id, false, nil
 	}
-	id = identity{Version: spool.Version, Node: node, Boot: string(boot), Incarnation: model.Incarnation(rand.Text())}
-	return id.Incarnation, true, spool.WriteJSON(path, id)
+	return identity{Version: spool.Version, Node: node, Boot: string(boot), Incarnation: model.Incarnation(rand.Text())}, true, nil
 }
+
+func identityPath(dir string) string { return filepath.Join(dir, "node") }
 
 // markFile is the spool's file "mark". It changes with every launch, so it has a
 // fixed size and is overwritten in place, which no crash of a process can tear.

@@ -16,7 +16,6 @@ import (
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/internal/nodeproto"
 	"github.com/sluice-hpc/sluice/internal/unixsock"
-	"github.com/sluice-hpc/sluice/noded/internal/proctree"
 	"github.com/sluice-hpc/sluice/noded/internal/spool"
 )
 
@@ -25,6 +24,11 @@ type run struct {
 	*Runner
 	dir    spool.Run
 	orders chan spool.Order
+	// wanted ends once an order to stop has come.
+	wanted context.Context
+	unwant context.CancelFunc
+	// session is that of the supervisor, once this daemon has seen it exit.
+	session int
 }
 
 // maxSignals is how many signals may wait for a supervisor; more are dropped. As
@@ -38,12 +42,16 @@ func (r *run) tell(order spool.Order) {
 		case r.orders <- order:
 		default:
 		}
+		if order.Stop {
+			r.unwant()
+		}
 	}
 }
 
 // follow sees a run to its end. launch is nil if the spool's copy cannot be read. The caller holds the lock.
 func (r *Runner) follow(id model.RunID, launch *nodeproto.Launch) {
 	current := &run{Runner: r, dir: r.dir(id), orders: make(chan spool.Order, 2*maxSignals)}
+	current.wanted, current.unwant = context.WithCancel(context.Background())
 	r.running[id] = current
 	r.following.Go(func() {
 		result := current.complete(launch)
@@ -78,8 +86,13 @@ func (r *run) complete(launch *nodeproto.Launch) spool.Result {
 			return result
 		}
 		failure = &spool.Result{Fault: spool.FaultLost, Detail: "the job's supervisor died"}
-		if !sweep(func(variable string) bool { return variable == r.dir.Marker() }) {
-			failure = &spool.Result{Fault: spool.FaultUnkillable, Detail: "a process outlasted its supervisor and SIGKILL"}
+		timeout := defaultSweepTimeout
+		if launch != nil && launch.Batch != nil {
+			timeout = launch.Batch.UnkillableTimeout
+		}
+		left := orphans{marker: func(variable string) bool { return variable == r.dir.Marker() }, session: r.session}
+		if !left.sweep(timeout) {
+			failure = &spool.Result{Stopped: true, Fault: spool.FaultUnkillable, Detail: "a process outlasted its supervisor and SIGKILL"}
 		}
 	}
 	failure.Ended = time.Now()
@@ -106,6 +119,9 @@ func stopped(order spool.Order) *spool.Result {
 // supervise starts a supervisor and waits for it to exit. It returns a result only if the script was never started.
 func (r *run) supervise(launch *nodeproto.Launch) *spool.Result {
 	spec, failure := r.specify(launch)
+	if r.wanted.Err() != nil {
+		return r.hold()
+	}
 	if failure != nil {
 		return failure
 	}
@@ -173,24 +189,8 @@ func (r *run) attend(conn net.Conn) {
 		case order := <-r.orders:
 			_ = encoder.Encode(order) // It fails only if the supervisor has exited.
 		case <-exited:
+			r.session = r.dir.Supervisor()
 			return
 		}
 	}
-}
-
-// sweepTimeout is how long processes that have no supervisor get to die.
-const sweepTimeout = time.Minute
-
-// sweep kills the processes that carry a marker, and reports whether they are all gone.
-func sweep(marked func(variable string) bool) bool {
-	for deadline := time.Now().Add(sweepTimeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		left := proctree.Marked(marked)
-		if len(left) == 0 {
-			return true
-		}
-		for _, p := range left {
-			_ = syscall.Kill(p.PID, syscall.SIGKILL) // It may just have ended.
-		}
-	}
-	return false
 }

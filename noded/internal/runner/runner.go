@@ -64,29 +64,53 @@ func Open(options Options) (*Runner, error) {
 		Options: options, news: make(chan struct{}, 1),
 		running: map[model.RunID]*run{}, finished: map[model.RunID]nodeproto.Report{},
 	}
-	var reborn bool
-	var err error
-	if r.incarnation, reborn, err = loadIdentity(r.Spool, r.Node); err != nil {
+	id, reborn, err := loadIdentity(r.Spool, r.Node)
+	if err != nil {
 		return nil, err
 	}
+	r.incarnation = id.Incarnation
 	if r.mark, err = openMark(r.Spool); err != nil {
 		return nil, err
 	}
 	if err := makePassage(r.runs()); err != nil {
 		return nil, err
 	}
-	// The controller takes a new incarnation to have no jobs, so those of a lost spool must go first.
-	ours := spool.Run(r.runs()).Marker() + "/"
-	if reborn && !sweep(func(variable string) bool { return strings.HasPrefix(variable, ours) }) {
-		return nil, errors.New("processes of jobs that were lost with the spool cannot be killed")
-	}
 	entries, err := os.ReadDir(r.runs())
+	if err != nil {
+		return nil, err
+	}
+	var runs []model.RunID
 	for _, entry := range entries {
 		if id, err := strconv.ParseUint(entry.Name(), 10, 64); err == nil {
-			r.resume(model.RunID(id), reborn)
+			runs = append(runs, model.RunID(id))
 		}
 	}
-	return r, err
+	if reborn {
+		if err := r.begin(id, runs); err != nil {
+			return nil, err
+		}
+	}
+	for _, id := range runs {
+		r.resume(id)
+	}
+	return r, nil
+}
+
+// begin starts an incarnation. The controller takes a new one to have no jobs,
+// so it is saved only once those of the last are dead and can never be started.
+func (r *Runner) begin(id identity, runs []model.RunID) error {
+	ours := spool.Run(r.runs()).Marker() + "/"
+	if left := (orphans{marker: func(variable string) bool { return strings.HasPrefix(variable, ours) }}); !left.sweep(defaultSweepTimeout) {
+		return errors.New("processes of jobs that were lost with the spool cannot be killed")
+	}
+	for _, run := range runs {
+		if _, unfinished := r.dir(run).ReadResult(); unfinished != nil {
+			if err := r.dir(run).WriteResult(spool.Result{Fault: spool.FaultLost, Detail: "the node rebooted"}); err != nil {
+				return err
+			}
+		}
+	}
+	return spool.WriteJSON(identityPath(r.Spool), id)
 }
 
 func (r *Runner) runs() string { return filepath.Join(r.Spool, "runs") }
@@ -103,7 +127,7 @@ func makePassage(path string) error {
 	return os.Chmod(path, 0o711)
 }
 
-func (r *Runner) resume(id model.RunID, reborn bool) {
+func (r *Runner) resume(id model.RunID) {
 	dir := r.dir(id)
 	data, err := os.ReadFile(dir.Launch())
 	if errors.Is(err, os.ErrNotExist) { // It was half made, or half removed.
@@ -120,8 +144,6 @@ func (r *Runner) resume(id model.RunID, reborn bool) {
 	switch result, unfinished := dir.ReadResult(); {
 	case unfinished == nil:
 		r.finished[id] = report(id, result)
-	case reborn:
-		r.finished[id] = nodeproto.Report{Run: id, Fault: nodeproto.FaultLost, Detail: "the node rebooted"}
 	case err != nil:
 		r.follow(id, nil)
 	default:

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
@@ -62,7 +61,7 @@ func (r *run) identify(owner api.Identity) (users.User, *spool.Credential, error
 		}
 		return *r.Self, nil, nil
 	}
-	user, err := r.Users.ByName(context.Background(), owner.User)
+	user, err := r.Users.ByName(r.wanted, owner.User)
 	switch {
 	case err != nil:
 		return user, nil, err

@@ -6,7 +6,7 @@
 //	runs/N/    one run, from its launch until its report is acknowledged
 //	  launch     the controller's order, written before anything is started
 //	  control    the supervisor's socket; it answers for as long as the supervisor lives
-//	  started    made before the script is, so that no run is started twice
+//	  started    the supervisor's process id; made before the script is, so that no run is started twice
 //	  script
 //	  result     how it ended
 //
@@ -21,6 +21,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -54,11 +55,20 @@ func (r Run) Marker() string { return MarkerVariable + "=" + string(r) }
 
 // MarkStarted claims the right to start the run, which only one caller ever gets.
 func (r Run) MarkStarted() error {
-	file, err := os.OpenFile(r.started(), os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(r.started(), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
 	}
+	// Failing now would leave the run claimed and not begun, and the id only helps to clean up.
+	_, _ = file.WriteString(strconv.Itoa(os.Getpid()))
 	return file.Close()
+}
+
+// Supervisor returns the id of the process that claimed the run, or zero.
+func (r Run) Supervisor() int {
+	text, _ := os.ReadFile(r.started())
+	pid, _ := strconv.Atoi(string(text))
+	return pid
 }
 
 // Started reports whether the run was claimed, and its directory is still there to say so.

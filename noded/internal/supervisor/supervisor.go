@@ -67,6 +67,7 @@ func Supervise() error {
 	children, termination := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(children, syscall.SIGCHLD)
 	signal.Notify(termination, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGCONT)
 	syscall.CloseOnExec(controlFD)
 
 	if setup, err := s.spawn(); err != nil {
@@ -112,6 +113,7 @@ func (s *supervisor) watch(setup <-chan progress, orders <-chan spool.Order, chi
 		case <-s.giveUpAt:
 			s.result.Fault = spool.FaultUnkillable
 			s.result.Detail = fmt.Sprintf("a process of job %d outlasted SIGKILL by %v", s.Job, s.UnkillableTimeout)
+			s.result.Stopped = s.result.Stopped || s.script != 0 // It has no exit status, which must not read as success.
 			left, setup = false, nil
 		}
 	}
@@ -241,20 +243,19 @@ func (s *supervisor) kill() {
 	}
 }
 
-// signalAll reaches the script's group at one stroke, so that a shell cannot go
-// on to its next command, and then whatever has left that group.
+// signalAll reaches each of the job's process groups at one stroke, so that a
+// shell cannot go on to its next command, nor a process escape by forking.
 func (s *supervisor) signalAll(signals ...syscall.Signal) {
-	var targets []int
-	if s.script != 0 {
-		targets = append(targets, -s.script)
-	}
-	for _, p := range proctree.Descendants(os.Getpid()) {
-		if s.script == 0 || p.Group != s.script {
-			targets = append(targets, p.PID)
+	targets, self := map[int]bool{}, os.Getpid()
+	for _, p := range proctree.Descendants(self) {
+		if p.Group > 1 && p.Group != self {
+			targets[-p.Group] = true
+		} else { // It has joined the supervisor's own group, or is too far gone to have one.
+			targets[p.PID] = true
 		}
 	}
 	for _, sig := range signals {
-		for _, target := range targets {
+		for target := range targets {
 			_ = syscall.Kill(target, sig) // It may just have ended.
 		}
 	}
