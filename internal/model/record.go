@@ -53,6 +53,7 @@ type Node struct {
 	Drain    bool
 	Fail     bool
 	Note     api.Note
+	ResumeAt time.Time
 
 	Comment api.Bytes
 	Extra   api.Bytes

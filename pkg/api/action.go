@@ -82,6 +82,8 @@ type ShapeUpdate struct {
 	CoresPerSocket *int       `json:"cores_per_socket,omitempty"`
 	ThreadsPerCore *int       `json:"threads_per_core,omitempty"`
 	TmpDiskMiB     *int64     `json:"tmp_disk_mib,omitempty"`
+	// CPUs is a least total. It becomes a minimum for each of the job's fewest nodes.
+	CPUs *int `json:"cpus,omitempty"`
 	// Requests replace those for the same resource and divisor; memory replaces
 	// memory of any divisor. ClearGRES first drops every generic resource with
 	// one of its divisors.

@@ -32,13 +32,14 @@ type Node struct {
 	Partitions []string `json:"partitions,omitempty"`
 
 	// Registered is set once its daemon has ever connected, and Responding while it is connected.
-	Registered bool `json:"registered"`
-	Responding bool `json:"responding"`
-	Down       bool `json:"down,omitempty"`
-	Drain      bool `json:"drain,omitempty"`
-	Fail       bool `json:"fail,omitempty"`       // Drained, because it is expected to fail.
-	Completing bool `json:"completing,omitempty"` // Some job's processes are being ended.
-	Note       Note `json:"note,omitzero"`
+	Registered bool      `json:"registered"`
+	Responding bool      `json:"responding"`
+	Down       bool      `json:"down,omitempty"`
+	Drain      bool      `json:"drain,omitempty"`
+	Fail       bool      `json:"fail,omitempty"`       // Drained, because it is expected to fail.
+	Completing bool      `json:"completing,omitempty"` // Some job's processes are being ended.
+	Note       Note      `json:"note,omitzero"`
+	ResumeAt   time.Time `json:"resume_at,omitzero"` // When it returns to service by itself.
 
 	Jobs int `json:"jobs,omitempty"`
 	// Allocated sums the grants of those jobs, for each name and model.
@@ -92,6 +93,8 @@ type NodeUpdate struct {
 	Extra    *Bytes     `json:"extra,omitempty"`
 	Features *[]string  `json:"features,omitempty"`
 	Weight   *uint32    `json:"weight,omitempty"`
+	// ResumeAfter is the seconds after which a node that is out of service returns by itself; negative for never.
+	ResumeAfter *int32 `json:"resume_after,omitempty"`
 }
 
 // NodeAction is a change of state, by the name that scontrol gives it.

@@ -134,6 +134,14 @@ func (j Job) FailedNode() string {
 	return j.Stop.Node
 }
 
+// SystemComment returns what a node said of the fault that ended the attempt, if one did.
+func (j Job) SystemComment() string {
+	if j.Stop == nil {
+		return ""
+	}
+	return j.Stop.Detail
+}
+
 // Status returns the exit status that squeue and scontrol show: the script's,
 // or Slurm's stand-in if the job lost a node.
 func (j Job) Status() api.ExitStatus {

@@ -75,6 +75,7 @@ func identityColumns() []column {
 		text("Partition", 10, ofJob(job.Partitions)),
 		text("QOS", 10, ofJob(func(j job) string { return j.Spec.QOS })),
 		text("WCKey", 10, ofJob(func(j job) string { return string(j.Spec.WCKey) })),
+		text("SystemComment", 15, ofJob(job.SystemComment)),
 		text("Comment", 14, ofJob(func(j job) string { return string(j.Spec.Comment) })),
 		text("AdminComment", 15, ofJob(func(j job) string { return string(j.Spec.AdminComment) })),
 		text("SubmitLine", 20, ofJob(func(j job) string { return string(j.Spec.Origin.CommandLine) })),
@@ -164,7 +165,7 @@ func unusedColumns() []column {
 	}
 	for name, width := range map[string]int{
 		"BlockID": 16, "Container": 19, "Extra": 14, "Flags": 19, "Licenses": 10, "McsLabel": 12, "QOSREQ": 10,
-		"Reservation": 20, "ReservationId": 8, "ReqReservation": 20, "SegmentSize": 11, "SystemComment": 15,
+		"Reservation": 20, "ReservationId": 8, "ReqReservation": 20, "SegmentSize": 11,
 		"AveDiskRead": 14, "MaxDiskRead": 12, "MaxDiskReadNode": 15, "MaxDiskReadTask": 15,
 		"AveDiskWrite": 14, "MaxDiskWrite": 12, "MaxDiskWriteNode": 16, "MaxDiskWriteTask": 16,
 		"AvePages": 10, "MaxPages": 8, "MaxPagesNode": 12, "MaxPagesTask": 14,

@@ -119,7 +119,6 @@ func jobFields() []field[jobEdit] {
 		refused[jobEdit]("Extra MCSLabel SiteFactor ResetAccrueTime", "jobs have no such field"),
 		refused[jobEdit]("Licenses", "licenses are not counted"),
 		refused[jobEdit]("NodeList", "a running job cannot shrink; ReqNodeList is for one that waits"),
-		refused[jobEdit]("NumCPUs", "a job's CPUs follow from NumTasks, CPUsPerTask and MinCPUsNode"),
 		refused[jobEdit]("ReservationName", "there are no reservations"),
 	)
 }

@@ -48,13 +48,21 @@ func nodeFields() []field[api.NodeUpdate] {
 		parsed("Comment", 0, unquoted, func(u *api.NodeUpdate) **api.Bytes { return &u.Comment }),
 		parsed("Extra", 0, unquoted, func(u *api.NodeUpdate) **api.Bytes { return &u.Extra }),
 		parsed("Weight", 0, parseWeight, func(u *api.NodeUpdate) **uint32 { return &u.Weight }),
+		parsed("ResumeAfter", 0, parseResumeAfter, func(u *api.NodeUpdate) **int32 { return &u.ResumeAfter }),
 		// Every feature that a node has is active.
 		features, features.alias("ActiveFeatures", 0), features.alias("Features", 0),
 	},
 		refused[api.NodeUpdate]("CertToken CpuBind InstanceId InstanceType Topology", "nodes have no such field"),
 		refused[api.NodeUpdate]("Gres NodeAddr NodeHostname", "change slurm.conf and reconfigure"),
-		refused[api.NodeUpdate]("ResumeAfter", "a node is resumed only on request"),
 	)
+}
+
+func parseResumeAfter(value string) (int32, error) {
+	if value == "-1" {
+		return -1, nil
+	}
+	seconds, err := number[int](math.MaxInt32)(value)
+	return int32(seconds), err
 }
 
 // unquoted drops a pair of double quotes that got past the shell, as Slurm does for a node's texts.

@@ -54,6 +54,7 @@ func shapeFields() []field[jobEdit] {
 			e.replaceGRES(api.PerTask, requests)
 			return err
 		}),
+		count("NumCPUs", func(u *api.ShapeUpdate) **int { return &u.CPUs }),
 		count("TasksPerNode", func(u *api.ShapeUpdate) **int { return &u.TasksPerNode }),
 		count("ReqSockets", func(u *api.ShapeUpdate) **int { return &u.Sockets }),
 		count("ReqCores", func(u *api.ShapeUpdate) **int { return &u.CoresPerSocket }),

@@ -40,6 +40,7 @@ func identityFields() format.Fields[job] {
 		format.Text('q', "QOS", "QOS", func(j job) string { return describe.Null(j.Spec.QOS) }),
 		format.Text('P', "Partition", "PARTITION", job.Partitions),
 		format.Text('w', "WCKey", "WCKEY", func(j job) string { return describe.Null(j.Spec.WCKey) }),
+		format.Text(0, "system_comment", "SYSTEM_COMMENT", func(j job) string { return describe.Null(j.SystemComment()) }),
 		format.Text('k', "Comment", "COMMENT", func(j job) string { return describe.Null(j.Spec.Comment) }),
 		format.Text(0, "admin_comment", "ADMIN_COMMENT", func(j job) string { return describe.Null(j.Spec.AdminComment) }),
 		format.Text(0, "AllocNodes", "ALLOC_NODES", func(j job) string { return describe.Null(j.Spec.Origin.Host) }),

@@ -46,7 +46,6 @@ func unusedFields() format.Fields[job] {
 		fixed(0, "SiblingsViable", "VIABLE_SIBLINGS", "NA"),
 		fixed(0, "SiblingsViableRaw", "VIALBLE_SIBLINGS_RAW", "NA"), // Slurm's spelling.
 		fixed(0, "SPerBoard", "SOCKETS_PER_BOARD", "0"),
-		fixed(0, "system_comment", "SYSTEM_COMMENT", null),
 		fixed(0, "tres-freq", "TRES_FREQ", notAvailable),
 		fixed(0, "tres-per-socket", "TRES_PER_SOCKET", notAvailable),
 		fixed(0, "Wait4Switch", "WAIT4SWITCH", "0:00"),

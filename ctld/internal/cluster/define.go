@@ -154,7 +154,7 @@ func (c *Cluster) nodeSpecs() map[string]*api.NodeSpec {
 // that it is still drained if it comes back.
 func (c *Cluster) dropNode(m *machine) {
 	c.refuse(m.session, errors.New("this node is no longer part of the cluster"))
-	c.timers.Delete(timer{at: m.deadline, node: m.name})
+	c.timers.Delete(timer{at: m.due, node: m.name})
 	if n := c.node(m.name); n != nil {
 		c.nodes.Set(m.name, &node{Node: n.Node})
 	}

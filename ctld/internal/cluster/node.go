@@ -30,7 +30,7 @@ type machine struct {
 	stale map[model.RunID]bool
 
 	silentSince time.Time
-	deadline    time.Time // Its timer, if it has one.
+	due         time.Time // Its timer, if it has one.
 }
 
 // ready reports whether the node can be given work now. One that was cut off
@@ -71,7 +71,7 @@ func (c *Cluster) editNode(name string, change func(*model.Node)) {
 }
 
 // refresh draws the consequences of a node's record and connection: whether it
-// takes work, and when its silence will have lasted too long.
+// takes work, and when it is to be resumed or its silence will have lasted too long.
 func (c *Cluster) refresh(m *machine) {
 	n := c.node(m.name)
 	if inService := n.Incarnation != "" && !n.Down && !n.Drain; inService != m.inService {
@@ -84,12 +84,23 @@ func (c *Cluster) refresh(m *machine) {
 	if responding := m.session != 0; responding != n.responding {
 		c.amend(m.name, func(n *node) { n.responding = responding })
 	}
-	c.timers.Delete(timer{at: m.deadline, node: m.name})
-	m.deadline = time.Time{}
+	c.timers.Delete(timer{at: m.due, node: m.name})
+	m.due = n.ResumeAt
 	if m.session == 0 && c.config.NodeTimeout > 0 && (!n.Down || len(c.runsOn(m.name)) > 0) {
-		m.deadline = clamp(m.silentSince, c.listening, c.now).Add(c.config.NodeTimeout)
-		c.timers.Set(timer{at: m.deadline, node: m.name})
+		m.due = earliest(m.due, clamp(m.silentSince, c.listening, c.now).Add(c.config.NodeTimeout))
 	}
+	if !m.due.IsZero() {
+		c.timers.Set(timer{at: m.due, node: m.name})
+	}
+}
+
+func (c *Cluster) onNodeTime(m *machine) {
+	if !m.due.Equal(c.node(m.name).ResumeAt) {
+		c.giveUpOn(m)
+		return
+	}
+	m.silentSince = c.now
+	c.editNode(m.name, func(r *model.Node) { changeState(r, api.NodeResume, api.Note{}) })
 }
 
 // giveUpOn takes a silent node out of service, and its jobs away from it.
@@ -135,6 +146,6 @@ func changeState(r *model.Node, action api.NodeAction, note api.Note) {
 		r.Note = note
 	}
 	if !r.Down && !r.Drain {
-		r.Note = api.Note{}
+		r.Note, r.ResumeAt = api.Note{}, time.Time{}
 	}
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -30,6 +31,12 @@ func (u UpdateNodes) apply(c *Cluster) (Done, error) {
 			m.silentSince = c.now // It gets a whole timeout in which to connect.
 		}
 		c.editNode(name, func(r *model.Node) {
+			if u.State != "" || u.ResumeAfter != nil { // An earlier plan to resume does not outlive a new decision.
+				r.ResumeAt = time.Time{}
+			}
+			if u.ResumeAfter != nil && *u.ResumeAfter >= 0 {
+				r.ResumeAt = c.now.Add(time.Duration(*u.ResumeAfter) * time.Second)
+			}
 			changeState(r, u.State, note)
 			set(&r.Comment, u.Comment)
 			set(&r.Extra, u.Extra)
@@ -60,7 +67,7 @@ func (u UpdateNodes) check(c *Cluster) (names []string, err error) {
 		return nil, api.Errorf(api.ErrNodeName, "no node was named")
 	case removing && (u.Reason == nil || *u.Reason == ""):
 		return nil, api.Errorf(api.ErrInvalid, "taking a node out of service needs a reason")
-	case u.State == api.NodeResume && !slices.ContainsFunc(names, outOfService):
+	case (u.State == api.NodeResume || (u.ResumeAfter != nil && !removing)) && !slices.ContainsFunc(names, outOfService):
 		return nil, api.Errorf(api.ErrNodeState, "%s is neither down nor drained", u.Nodes)
 	case u.State == api.NodeDown:
 		return names, c.requireIntact()

@@ -25,7 +25,7 @@ func (v *View) Nodes(caller Caller) api.NodeList {
 func (v *View) publicNode(n *node) api.Node {
 	public := api.Node{
 		Dynamic: n.Hardware != nil, Partitions: n.partitions, Registered: n.Incarnation != "", Responding: n.responding,
-		Down: n.Down, Drain: n.Drain, Fail: n.Fail, Note: n.Note, LastBusy: n.lastBusy,
+		Down: n.Down, Drain: n.Drain, Fail: n.Fail, Note: n.Note, ResumeAt: n.ResumeAt, LastBusy: n.lastBusy,
 		Comment: n.Comment, Extra: n.Extra, Host: n.Host,
 	}
 	set(&public.NodeSpec, n.spec)

@@ -98,9 +98,11 @@ func (s *scenario) step(words []string) (err error) {
 		s.now = s.now.Add(must(time.ParseDuration(words[1])))
 		s.must(Stalled{})
 	case "drain", "down", "resume":
-		_, err = apply(s.world, UpdateNodes{admin, api.NodeUpdate{
-			Nodes: words[1], State: api.NodeAction(strings.ToUpper(verb)), Reason: new(api.Bytes("repair")),
-		}})
+		update := api.NodeUpdate{Nodes: words[1], State: api.NodeAction(strings.ToUpper(verb)), Reason: new(api.Bytes("repair"))}
+		if len(words) > 2 {
+			update.ResumeAfter = new(int32(must(time.ParseDuration(words[2])).Seconds()))
+		}
+		_, err = apply(s.world, UpdateNodes{admin, update})
 	case "connect":
 		s.connect(s.host(words[1]))
 	case "disconnect":

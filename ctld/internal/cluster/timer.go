@@ -21,27 +21,26 @@ func (t timer) compare(o timer) int {
 	return cmp.Or(t.at.Compare(o.at), cmp.Compare(t.job, o.job), strings.Compare(t.node, o.node))
 }
 
-// due returns the next moment at which time alone changes a job, or zero.
-func (c *Cluster) due(job *model.Job) time.Time {
-	var next time.Time
-	consider := func(t time.Time) {
-		if !t.IsZero() && (next.IsZero() || t.Before(next)) {
-			next = t
-		}
+// earliest returns the earlier of two times, where zero stands for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
 	}
+	return a
+}
+
+// due returns the next moment at which time alone changes a job, or zero.
+func (c *Cluster) due(job *model.Job) (next time.Time) {
 	switch {
 	case job.State.Ended():
-		consider(job.Ended.Add(c.config.Retention()))
+		return job.Ended.Add(c.config.Retention())
 	case job.State == api.JobRunning:
-		consider(c.warningAt(job))
-		consider(c.killAt(job))
-	case job.State == api.JobPending:
-		if job.Spec.Begin.After(c.now) {
-			consider(job.Spec.Begin)
-		}
-		for _, condition := range job.Dependency.Conditions {
-			consider(condition.Due)
-		}
+		return earliest(c.warningAt(job), c.killAt(job))
+	case job.State == api.JobPending && job.Spec.Begin.After(c.now):
+		next = job.Spec.Begin
+	}
+	for _, condition := range job.Dependency.Conditions {
+		next = earliest(next, condition.Due)
 	}
 	return next
 }
@@ -85,7 +84,7 @@ func (c *Cluster) fireTimers() {
 			return
 		}
 		if next.node != "" {
-			c.giveUpOn(c.byName[next.node])
+			c.onNodeTime(c.byName[next.node])
 		} else if e, _ := c.jobs.Get(next.job); e.job.State.Ended() {
 			c.forget(e)
 		} else {

@@ -174,6 +174,10 @@ func editShape(c *api.Component, u *api.ShapeUpdate) {
 		_, generic := r.Name.GRES()
 		return generic && slices.Contains(u.ClearGRES, r.Per)
 	})
+	if u.CPUs != nil {
+		nodes := max(1, c.MinNodes)
+		c.Requests = withRequest(c.Requests, api.Request{Name: api.ResourceCPU, Per: api.PerNode, Amount: api.Units(int64((*u.CPUs + nodes - 1) / nodes))})
+	}
 	for _, r := range u.Requests {
 		c.Requests = withRequest(c.Requests, r)
 	}

@@ -201,6 +201,7 @@ func jobScript(r *record, j describe.Job) {
 	r.linef("SubmitLine=%s", describe.Null(spec.Origin.CommandLine))
 	r.linef("WorkDir=%s", spec.Batch.WorkDir)
 	r.optional("AdminComment", string(spec.AdminComment))
+	r.optional("SystemComment", j.SystemComment())
 	r.optional("Comment", string(spec.Comment))
 	r.linef("StdErr=%s", streams.Err)
 	r.linef("StdIn=%s", streams.In)

@@ -99,7 +99,8 @@ func (v *view) printNode(n describe.Node, visible []api.Partition) {
 		r.linef("Partitions=%s ", strings.Join(partitions, ","))
 	}
 	r.linef("BootTime=%s SlurmdStartTime=%s", v.style.Time(n.Host.Booted, never), v.style.Time(n.Host.DaemonStarted, never))
-	r.linef("LastBusyTime=%s ResumeAfterTime=None SuspendTime=INFINITE", v.style.Time(cmp.Or(n.LastBusy, n.Host.DaemonStarted), unknown))
+	r.linef("LastBusyTime=%s ResumeAfterTime=%s SuspendTime=INFINITE",
+		v.style.Time(cmp.Or(n.LastBusy, n.Host.DaemonStarted), unknown), v.style.Time(n.ResumeAt, "None"))
 	configured, allocated := api.TRES{}, api.TRES{}
 	addConfigured(configured, n.Node)
 	for _, granted := range n.Allocated {
