@@ -200,4 +200,6 @@ func (c *cluster) launchNode(name string, cmd *exec.Cmd) daemon {
 }
 
 // on returns a shell whose commands go through a host's daemon.
-func (c *cluster) on(host string) shell { return c.with("SLUICE_ADDR=" + c.spool(host) + "/sluice.sock") }
+func (c *cluster) on(host string) shell {
+	return c.with("SLUICE_ADDR=" + c.spool(host) + "/sluice.sock")
+}

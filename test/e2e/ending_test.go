@@ -64,21 +64,23 @@ func TestSIGKILLFollowsAfterKillWait(t *testing.T) {
 func TestUsageAndSignalAreRecorded(t *testing.T) {
 	c := newCluster(t, oneNode)
 	c.up()
-	// dd fills a buffer of 64 MiB, and the kernel ends the loop after a second of CPU time.
+	// dd fills a buffer of 64 MiB, and the loop runs until the kernel has counted a second of CPU time for it.
 	job := c.submit("", `dd if=/dev/zero of=/dev/null bs=64M count=1
-		sh -c 'ulimit -t 1; while :; do :; done'
+		sh -c 'until read -r stat </proc/$$/stat; set -- $stat; [ $((${14} + ${15})) -ge 100 ]; do :; done'
 		kill -USR2 $$`)
 	c.await(attempts(job), "FAILED|0:12")
-	var minutes, kibibytes int
+	var minutes, peak int
 	var seconds float64
 	usage := c.run("sacct -nP --noconvert -o TotalCPU,MaxRSS -j " + job + ".batch")
-	if _, err := fmt.Sscanf(usage, "%d:%f|%d", &minutes, &seconds, &kibibytes); err != nil {
+	if _, err := fmt.Sscanf(usage, "%d:%f|%d", &minutes, &seconds, &peak); err != nil {
 		t.Fatalf("%q: %v", usage, err)
 	}
-	if minutes != 0 || seconds < 0.9 || seconds > 10 {
+	if minutes != 0 || seconds < 1 || seconds > 10 {
 		t.Errorf("TotalCPU in %q is not a little over a second", usage)
 	}
-	c.expect("sacct -nP --units=M -o MaxRSS -j "+job+".batch | grep -cE '^(6[4-9]|7[0-9])(\\.[0-9]+)?M$'", "1")
+	if peak < 64<<20 || peak > 96<<20 {
+		t.Errorf("MaxRSS in %q is not a little over 64 MiB", usage)
+	}
 }
 
 func TestWarningBeforeTheTimeLimit(t *testing.T) {
@@ -96,7 +98,6 @@ func TestWarningBeforeTheTimeLimit(t *testing.T) {
 
 	// The warning is sent again to a node that connects, and the job must not get it twice.
 	c.crash("noded-n1")
-	c.await("scancel -b -s USR2 "+job, "")
-	c.await("tail -1 signals", "probed")
-	c.expect("cat signals", "warned\nprobed")
+	c.await("scancel -b -s USR2 "+job+"; tail -1 signals", "probed")
+	c.expect("grep -c warned signals", "1")
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -57,6 +58,7 @@ func TestUserCannotTouchAnothersJob(t *testing.T) {
 	running, held := her.submit("", pause+"# secret-script"), her.submit("--hold", "true")
 	script := c.paused(running, 0)
 
+	refusal := regexp.MustCompile("permission denied|Invalid user id|needs the level of|runs as the user who submits it")
 	// He is refused at the controller's socket and at a node's alike.
 	for _, him := range []shell{him, c.on("n1").as(bob)} {
 		for _, line := range []string{
@@ -67,7 +69,7 @@ func TestUserCannotTouchAnothersJob(t *testing.T) {
 			"sluice host invite his", "sluice token revoke alice", "sluice accept-loss", "sbatch --uid=alice --wrap true",
 		} {
 			output, status := him.begin(line).wait()
-			if status == 0 || strings.Contains(output, "secret-") {
+			if status == 0 || !refusal.MatchString(output) || strings.Contains(output, "secret-") {
 				t.Errorf("%s: exit status %d and %q", line, status, output)
 			}
 		}

@@ -100,7 +100,7 @@ func TestLostSpoolIsANewIncarnation(t *testing.T) {
 	// The supervisors would notice the loss too, but the node must not depend on that.
 	first.parent(t).signal(t, syscall.SIGSTOP)
 	node.kill(t)
-	check(t, os.RemoveAll(c.spool("n1")))
+	check(t, os.Rename(c.spool("n1"), c.dir+"/lost"))
 
 	c.startNode("n1")
 	c.paused(requeued, 1)
@@ -117,7 +117,7 @@ func TestSpoolLostUnderItsDaemon(t *testing.T) {
 	c.up()
 	job := c.submit("", pause)
 	script := c.paused(job, 0)
-	check(t, os.RemoveAll(c.spool("n1")))
+	check(t, os.Rename(c.spool("n1"), c.dir+"/lost"))
 
 	// The job is tried there again, which drains the node, and then moves on.
 	c.paused(job, 2)
