@@ -31,6 +31,10 @@ func Build(job *api.Job, cluster string, submitted []api.Bytes, own ...string) [
 	v.describeArray(job.Array)
 	v.describeRequest(job.Spec.Components[0])
 	v.describeAllocation(job)
+	if !slices.ContainsFunc(submitted, func(entry api.Bytes) bool { return strings.HasPrefix(string(entry), "SLURM_JOB_ID=") }) {
+		// From outside a job, SLURM_ARRAY_TASK_ID=3 and the like are the user's own doing.
+		maps.DeleteFunc(v, func(_, value string) bool { return value == "" })
+	}
 	v.describeGPUs(job.Replicas[0])
 	for _, entry := range own {
 		name, value, _ := strings.Cut(entry, "=")
@@ -178,6 +182,10 @@ func (v variables) describeAllocation(job *api.Job) {
 	v.set(count(len(names)), "SLURM_JOB_NUM_NODES", "SLURM_NNODES")
 	v.set(count(total), "SLURM_NTASKS", "SLURM_NPROCS")
 	v["SLURM_CPUS_ON_NODE"] = count(cpus[0])
+	if asked, ok := c.Request(api.ResourceMemory, api.PerCPU); ok && c.ThreadsPerCore == 0 {
+		// MaxMemPerCPU may have spread the memory over more CPUs than were asked for.
+		v["SLURM_MEM_PER_CPU"] = count(min(asked.Amount, api.Total(job.Replicas[0].Resources, api.ResourceMemory)/api.Amount(cpus[0])).Whole())
+	}
 	v["SLURM_JOB_CPUS_PER_NODE"], v["SLURM_TASKS_PER_NODE"] = slurmtext.FormatCounts(cpus), slurmtext.FormatCounts(tasks)
 }
 

@@ -32,9 +32,9 @@ func (r *run) specify(launch *nodeproto.Launch) (spool.Spec, *spool.Result) {
 
 	asked := job.Spec.Batch
 	stdin, stdout, stderr := slurmtext.OutputPaths(job, r.Node)
-	submitted := model.UnpackEnvironment(batch.Environment.Data)
+	submitted := model.Unpack(batch.Environment.Data)
 	process := spool.Process{
-		Arguments:   append([]api.Bytes{api.Bytes(r.dir.Script())}, asked.Arguments...),
+		Arguments:   append([]api.Bytes{api.Bytes(r.dir.Script())}, model.Unpack(batch.Arguments.Data)...),
 		Environment: jobenv.Build(job, batch.Cluster, submitted, r.dir.Marker(), "SLUICE_ADDR="+r.Socket),
 		WorkDir:     asked.WorkDir, Stdin: api.Bytes(stdin), Stdout: api.Bytes(stdout), Stderr: api.Bytes(stderr),
 		Append: batch.Append, Umask: defaultUmask,

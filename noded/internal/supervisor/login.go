@@ -43,7 +43,10 @@ func loginShell(user string) string {
 // overlay returns the variables of base that top does not set, and those of top.
 func overlay(base, top []string) []string {
 	set := map[string]bool{}
-	name := func(variable string) string { return variable[:strings.Index(variable, "=")] }
+	name := func(variable string) string {
+		name, _, _ := strings.Cut(variable, "=")
+		return name
+	}
 	for _, variable := range top {
 		set[name(variable)] = true
 	}
