@@ -10,8 +10,8 @@ import (
 // Digest is the SHA-256 of a blob or a secret.
 type Digest [sha256.Size]byte
 
-// Blob is a script or an environment. It is stored once, however many jobs have
-// it, and the core holds only its digest.
+// Blob is a script, its arguments or its environment. It is stored once, however
+// many jobs have it, and the core holds only its digest.
 type Blob struct {
 	Digest Digest
 	Data   []byte
@@ -20,22 +20,20 @@ type Blob struct {
 // NewBlob returns the blob of some data.
 func NewBlob(data []byte) *Blob { return &Blob{Digest: sha256.Sum256(data), Data: data} }
 
-// PackEnvironment ends each variable with a NUL byte, which none can contain.
-func PackEnvironment(variables []api.Bytes) []byte {
+// Pack makes a blob of arguments or variables. It ends each with a NUL byte, which none can contain.
+func Pack(list []api.Bytes) *Blob {
 	data := []byte{}
-	for _, v := range variables {
-		data = append(append(data, v...), 0)
+	for _, item := range list {
+		data = append(append(data, item...), 0)
 	}
-	return data
+	return NewBlob(data)
 }
 
-// UnpackEnvironment undoes PackEnvironment.
-func UnpackEnvironment(data []byte) []api.Bytes {
-	variables := []api.Bytes{}
-	for v := range strings.SplitSeq(string(data), "\x00") {
-		if v != "" {
-			variables = append(variables, api.Bytes(v))
-		}
+// Unpack returns the list that a blob's data was packed from.
+func Unpack(data []byte) []api.Bytes {
+	list := []api.Bytes{}
+	for item := range strings.SplitSeq(string(data), "\x00") {
+		list = append(list, api.Bytes(item))
 	}
-	return variables
+	return list[:len(list)-1]
 }

@@ -22,6 +22,7 @@ type Job struct {
 	Spec        *api.JobSpec
 	Requested   api.TRES
 	Script      Digest
+	Arguments   Digest
 	Environment Digest
 
 	State      api.JobState
@@ -37,20 +38,24 @@ type Job struct {
 	// Replicas[0] runs the batch script.
 	Replicas []Replica
 	Warned   bool // Spec.Warning has been sent.
+	// Drained counts the nodes that its attempts have drained one after another.
+	Drained int
 
 	Exit api.ExitStatus
 	// Ending is set from the moment that the attempt's end is decided.
 	Ending *Ending
 }
 
-// Hold says who may release a held job.
-type Hold uint8
+// Hold says why a job is held, and so who may release it. Its value is the job's reason.
+type Hold api.ReasonCode
 
-// The holds.
+// The holds. Only an operator may release HeldByAdmin.
 const (
-	NotHeld Hold = iota
-	HeldByUser
-	HeldByAdmin
+	NotHeld         Hold = ""
+	HeldByUser           = Hold(api.ReasonHeldByUser)
+	HeldByAdmin          = Hold(api.ReasonHeldByAdmin)
+	HeldOnRequeue        = Hold(api.ReasonHeldOnRequeue)
+	HeldAfterFaults      = Hold(api.ReasonHeldAfterFaults)
 )
 
 // Ending is what becomes of an attempt once its last replica is released.
@@ -149,7 +154,7 @@ func Count(total api.TRES, r api.Replica) {
 func (j *Job) Public() api.Job {
 	job := api.Job{
 		ID: j.ID, Restarts: j.Attempt, Array: j.Array, Owner: j.Owner, Spec: *j.Spec,
-		State: j.State, Reason: api.Reason{Code: j.endReason()}, Priority: j.Priority(), Dependency: j.Dependency,
+		State: j.State, Reason: api.Reason{Code: j.reason()}, Priority: j.Priority(), Dependency: j.Dependency,
 		Submitted: j.Submitted, Eligible: j.Eligible, Started: j.Started, Ended: j.Ended,
 		Partition: j.Partition, Requested: j.Requested, Allocated: j.Allocated(), Exit: j.Exit,
 	}
@@ -187,10 +192,10 @@ func (j *Job) Priority() uint32 {
 	}
 }
 
-func (j *Job) endReason() api.ReasonCode {
+func (j *Job) reason() api.ReasonCode {
 	switch {
 	case j.Ending == nil:
-		return ""
+		return api.ReasonCode(j.Hold)
 	case j.Ending.State == api.JobTimeout:
 		return api.ReasonTimeLimit
 	case j.Ending.State == api.JobNodeFail:

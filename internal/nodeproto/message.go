@@ -107,9 +107,9 @@ type Launch struct {
 type Batch struct {
 	Job     api.Job
 	Cluster string
-	// The core names Script and Environment by digest, and whoever sends the
-	// launch fills in their data.
+	// The core names these by digest, and whoever sends the launch fills in their data.
 	Script      model.Blob
+	Arguments   model.Blob
 	Environment model.Blob
 
 	Append            bool

@@ -47,7 +47,7 @@ type JobUpdate struct {
 	ArrayLimit   *int        `json:"array_limit,omitempty"`
 	Nice         *int32      `json:"nice,omitempty"`
 	Priority     *uint32     `json:"priority,omitempty"` // Zero holds the job.
-	// Only an operator may lengthen a job. End is for jobs that have started.
+	// End is for jobs that have started, which only an operator may lengthen.
 	TimeLimit      *Minutes   `json:"time_limit,omitempty"`
 	TimeLimitDelta Minutes    `json:"time_limit_delta,omitempty"`
 	End            *time.Time `json:"end,omitempty"`

@@ -17,7 +17,7 @@ const (
 	MaxArgumentBytes    = 1 << 20   // All of a script's arguments together.
 	MaxTextBytes        = 4096      // A job name, comment, path or constraint.
 	MaxNameBytes        = 255       // The name of a user, account, QOS, partition or node.
-	MaxDependencies     = 20_000    // Conditions of one job.
+	MaxDependencies     = 10_000    // Conditions of one job.
 	MaxIndex            = 4_000_000 // The largest member of an IndexSet, and so of a job array.
 	MaxCount            = 1 << 24   // Nodes or tasks in one component.
 	MaxRequestBytes     = 32 << 20  // An encoded request body.

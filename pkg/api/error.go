@@ -84,6 +84,7 @@ const (
 	ErrUnknownJob    ErrorCode = "unknown_job"
 	ErrNotOwner      ErrorCode = "not_owner"
 	ErrJobEnded      ErrorCode = "job_ended"
+	ErrJobHeld       ErrorCode = "job_held"
 	ErrJobPending    ErrorCode = "job_pending"
 	ErrJobNotPending ErrorCode = "job_not_pending"
 	ErrDisabled      ErrorCode = "disabled" // Such as requeueing a --no-requeue job.

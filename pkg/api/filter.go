@@ -17,8 +17,8 @@ type JobRef struct {
 // ParseJobRef reads the text form. "7_*" is the same as "7".
 func ParseJobRef(text string) (JobRef, error) {
 	id, tasks, indexed := strings.Cut(text, "_")
-	n, err := strconv.ParseUint(id, 10, 63)
-	if err != nil || n == 0 {
+	n, err := strconv.ParseUint(id, 10, 64)
+	if err != nil || n == 0 || JobID(n) > MaxJobID {
 		return JobRef{}, fmt.Errorf("%q is not a job id", text)
 	}
 	ref := JobRef{ID: JobID(n)}

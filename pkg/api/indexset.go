@@ -61,7 +61,7 @@ func ParseIndexSet(text string) (IndexSet, error) {
 		return IndexSet{}, nil
 	}
 	var spans []span
-	ordered, members := true, 0
+	members := 0
 	for item := range strings.SplitSeq(text, ",") {
 		s, err := parseSpan(item)
 		if err != nil {
@@ -70,11 +70,7 @@ func ParseIndexSet(text string) (IndexSet, error) {
 		if members += s.len(); members > 2*MaxIndex {
 			return IndexSet{}, fmt.Errorf("index list names more than %d members", 2*MaxIndex)
 		}
-		ordered = ordered && (len(spans) == 0 || spans[len(spans)-1].last < s.first)
 		spans = append(spans, s)
-	}
-	if ordered {
-		return IndexSet{spans}, nil
 	}
 	return merge(spans), nil
 }
@@ -112,17 +108,29 @@ func (s span) upTo(limit int) span {
 	return s
 }
 
-// merge returns the union of spans that may overlap.
+// merge returns the union of spans, which it may reorder. Only those that
+// overlap cost more than their number.
 func merge(spans []span) IndexSet {
-	size := 0
-	for _, s := range spans {
-		size = max(size, s.last+1)
+	slices.SortFunc(spans, func(a, b span) int { return a.first - b.first })
+	var merged []span
+	for len(spans) > 0 {
+		n, last := 1, spans[0].last
+		for ; n < len(spans) && spans[n].first <= last; n++ {
+			last = max(last, spans[n].last)
+		}
+		group := spans[:n]
+		if spans = spans[n:]; n > 1 {
+			group = Indices(slices.Collect(IndexSet{group}.All())...).spans
+		}
+		for _, s := range group {
+			if k := len(merged) - 1; k >= 0 && merged[k].step == 1 && s.step == 1 && merged[k].last+1 == s.first {
+				merged[k].last = s.last
+			} else {
+				merged = append(merged, s)
+			}
+		}
 	}
-	present := make([]bool, size)
-	for i := range (IndexSet{spans}).All() {
-		present[i] = true
-	}
-	return IndexRange(0, size-1).filter(func(i int) bool { return present[i] })
+	return IndexSet{merged}
 }
 
 // IsZero reports whether the set is empty.
@@ -178,9 +186,6 @@ func (s IndexSet) Union(others ...IndexSet) IndexSet {
 	spans := slices.Clone(s.spans)
 	for _, other := range others {
 		spans = append(spans, other.spans...)
-	}
-	if len(spans) <= 1 {
-		return IndexSet{spans}
 	}
 	return merge(spans)
 }

@@ -6,11 +6,14 @@ import (
 )
 
 // JobID identifies a job for good: ids are never given twice and never wrap.
-// The bits from OriginShift up are kept for the cluster that issued it.
 type JobID uint64
 
-// OriginShift is the number of bits in a JobID that count a cluster's own jobs.
-const OriginShift = 44
+// An id has 53 bits, so that it is exact as a JSON number. The low 44 count a
+// cluster's own jobs, and the 9 above are kept for the cluster that issued it.
+const (
+	MaxLocalJobID JobID = 1<<44 - 1
+	MaxJobID      JobID = 1<<53 - 1
+)
 
 func (id JobID) String() string { return strconv.FormatUint(uint64(id), 10) }
 

@@ -22,6 +22,8 @@ const (
 	ReasonPriority           ReasonCode = "Priority"
 	ReasonHeldByUser         ReasonCode = "JobHeldUser"
 	ReasonHeldByAdmin        ReasonCode = "JobHeldAdmin"
+	ReasonHeldOnRequeue      ReasonCode = "job requeued in held state"
+	ReasonHeldAfterFaults    ReasonCode = "launch failed requeued held"
 	ReasonBeginTime          ReasonCode = "BeginTime"
 	ReasonDependency         ReasonCode = "Dependency"
 	ReasonDependencyNever    ReasonCode = "DependencyNeverSatisfied"

@@ -28,10 +28,11 @@ func (a Amount) Whole() int64 { return int64((a + One - 1) / One) }
 // Float returns the amount in units.
 func (a Amount) Float() float64 { return float64(a) / float64(One) }
 
-// Times returns a × n, or the largest Amount that can still be added to if the
-// product is greater, so that an absurd request stays absurd and never wraps.
+// ceiling is where sums and products stop, so that an absurd request stays absurd and never wraps.
+const ceiling = 64 * MaxAmount
+
+// Times returns a × n, or the ceiling if that is less.
 func (a Amount) Times(n int64) Amount {
-	const ceiling = 64 * MaxAmount
 	if n > 0 && a > ceiling/Amount(n) {
 		return ceiling
 	}
@@ -52,7 +53,7 @@ func (a Amount) MarshalJSON() ([]byte, error) { return []byte(a.String()), nil }
 // UnmarshalJSON implements json.Unmarshaler.
 func (a *Amount) UnmarshalJSON(data []byte) error {
 	units, err := strconv.ParseFloat(string(data), 64)
-	if err != nil || math.Abs(units) > 64*MaxAmount.Float() {
+	if err != nil || math.Abs(units) > ceiling.Float() {
 		return fmt.Errorf("%s is not an amount of a resource", data)
 	}
 	whole, fraction := math.Modf(units)
@@ -94,9 +95,9 @@ type TRES map[ResourceName]Amount
 // Add counts an amount under its resource's name and, if it has a model, under
 // its typed name too.
 func (t TRES) Add(name ResourceName, model string, amount Amount) {
-	t[name] += amount
+	t[name] = min(t[name]+amount, ceiling)
 	if model != "" {
-		t[name.Typed(model)] += amount
+		t.Add(name.Typed(model), "", amount)
 	}
 }
 

@@ -9,7 +9,8 @@ type Submission struct {
 	Key  string  `json:"key,omitempty"`
 	Spec JobSpec `json:"spec"`
 
-	Script Bytes `json:"script"`
+	Script    Bytes   `json:"script"`
+	Arguments []Bytes `json:"arguments,omitempty"`
 	// Environment holds NAME=value entries. The job's own SLURM_* variables are
 	// added on the node, in place of any inherited from another job.
 	Environment []Bytes `json:"environment,omitempty"`
@@ -83,9 +84,8 @@ type MailType string
 
 // Batch says how the script is started.
 type Batch struct {
-	Command   Bytes   `json:"command,omitempty"` // Where the script was read from, for display.
-	Arguments []Bytes `json:"arguments,omitempty"`
-	WorkDir   Bytes   `json:"work_dir"` // Absolute.
+	Command Bytes `json:"command,omitempty"` // Where the script was read from, for display.
+	WorkDir Bytes `json:"work_dir"`          // Absolute.
 	// Stdin, Stdout and Stderr are file name patterns, as in sbatch's manual,
 	// relative to WorkDir. By default they are /dev/null, slurm-%j.out
 	// (slurm-%A_%a.out in an array) and Stdout.

@@ -106,10 +106,11 @@ var slurmText = map[api.ErrorCode]string{
 	api.ErrUnsatisfiable:     "Requested node configuration is not available",
 	api.ErrUnknownJob:        "Invalid job id specified",
 	api.ErrJobEnded:          "Job has already finished",
+	api.ErrJobHeld:           "Job is in held state, pending scheduler release",
 	api.ErrJobPending:        "Job is pending execution",
 	api.ErrJobNotPending:     "Job is no longer pending execution",
 	api.ErrDisabled:          "Requested operation is presently disabled",
-	api.ErrNodeState:         "Invalid node state specified",
+	api.ErrNodeState:         "Invalid node state transition",
 }
 
 // Explain words an error as Slurm does where Slurm has words for it, and as the

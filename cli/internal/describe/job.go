@@ -259,7 +259,12 @@ func (j Job) Streams(expand bool) Streams {
 	var s Streams
 	batch := &j.Spec.Batch
 	if expand {
-		s.In, s.Out, s.Err = slurmtext.OutputPaths(j.Job, j.BatchHost())
+		job := *j.Job
+		if j.Picked && job.Array.Tasks.Len() == 1 { // One task has a number, though it is still folded.
+			job.Array = new(*job.Array)
+			job.Array.Folded = false
+		}
+		s.In, s.Out, s.Err = slurmtext.OutputPaths(&job, j.BatchHost())
 	} else {
 		absolute := func(given api.Bytes, pattern string) string {
 			if given == "" {

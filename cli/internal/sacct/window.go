@@ -51,6 +51,9 @@ func (s *settings) window() (window, error) {
 // keeps narrows the controller's choice, which goes by submission alone.
 func (w window) keeps(j *api.Job) bool {
 	since := cmp.Or(j.Eligible, j.Started)
+	if j.State.Ended() && (since.IsZero() || since.After(j.Ended)) {
+		since = j.Ended // It was cancelled before it became eligible.
+	}
 	if since.IsZero() && j.Restarts > 0 {
 		since = j.Submitted // A job that ran does not vanish by being requeued and held.
 	}

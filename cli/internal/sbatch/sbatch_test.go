@@ -111,7 +111,7 @@ func TestScriptSources(t *testing.T) {
 	} {
 		s := sent(t, run(t, accepting(), "", strings.Fields(line)...))
 		got := s.Spec.Name + "|" + s.Spec.Batch.Command + "|" + s.Script
-		for _, argument := range s.Spec.Batch.Arguments {
+		for _, argument := range s.Arguments {
 			got += "|" + argument
 		}
 		if string(got) != strings.ReplaceAll(want, "DIR", dir) {

@@ -111,6 +111,6 @@ func (s *script) fill(submission *api.Submission) {
 	spec.Name = cmp.Or(spec.Name, api.Bytes(s.jobName))
 	spec.Batch.Command = api.Bytes(s.path)
 	for _, argument := range s.arguments {
-		spec.Batch.Arguments = append(spec.Batch.Arguments, api.Bytes(argument))
+		submission.Arguments = append(submission.Arguments, api.Bytes(argument))
 	}
 }

@@ -63,7 +63,7 @@ func TestRequests(t *testing.T) {
 		"update job=7 CpusPerTres=gres/gpu:2": shape + "requests:[{name:cpu,amount:2,per:gpu}]}}",
 		"update job=7 Gres=":                  shape + "clear_gres:[node]}}",
 		"update job=7 Gres=gpu:2":             shape + "requests:[{name:gres/gpu,amount:2,per:node}],clear_gres:[node]}}",
-		"update job=7 OverSubscribe=NO":       shape + "exclusive:node}}",
+		"update job=7 OverSubscribe=user":     shape + "exclusive:user}}",
 		"update job=7 ExcNodeList= fe=ib":     shape + "constraint:ib,exclude_nodes:}}",
 
 		`update node=n[1-2] state=drain reason="x"`: "PATCH /nodes {nodes:n[1-2],state:DRAIN,reason:x}",

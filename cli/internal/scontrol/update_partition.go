@@ -218,7 +218,10 @@ func parseMaxNodes(value string) (int, error) {
 }
 
 func parseRate(value string, per api.Per) (api.MemoryRate, error) {
-	if isUnlimited(value) || value == "0" {
+	switch {
+	case isUnlimited(value):
+		return api.MemoryRate{Per: api.PerNode}, nil
+	case value == "0": // The cluster's applies again.
 		return api.MemoryRate{}, nil
 	}
 	mib, err := slurmtext.ParseMiB(value)

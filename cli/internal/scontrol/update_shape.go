@@ -41,7 +41,7 @@ func shapeFields() []field[jobEdit] {
 		return err
 	})
 	tasks := count("NumTasks", func(u *api.ShapeUpdate) **int { return &u.Tasks })
-	sharing := parsed("OverSubscribe", 0, parseSharing, func(e *jobEdit) **api.Exclusive { return &e.shape().Exclusive })
+	sharing := custom("OverSubscribe", 0, setSharing)
 	gres := custom("Gres", 0, setGRES(api.PerNode))
 	return []field[jobEdit]{
 		nodes, nodes.alias("ReqNodes", 0),
@@ -97,15 +97,17 @@ func parseHosts(value string) (string, error) {
 	return hostlist.Compress(names), err
 }
 
-// parseSharing reads OverSubscribe, where NO keeps other jobs off the job's nodes.
-func parseSharing(value string) (api.Exclusive, error) {
-	if strings.EqualFold(value, "user") {
-		return api.ExclusiveUser, nil
+// setSharing reads OverSubscribe. NO is what every job has already, and does not make it exclusive.
+func setSharing(e *jobEdit, s setting) error {
+	if strings.EqualFold(s.value, "user") {
+		e.shape().Exclusive = new(api.ExclusiveUser)
+		return nil
 	}
-	if shared, err := yesNo(value); !shared && !strings.EqualFold(value, "ok") {
-		return api.ExclusiveNode, err
+	if shared, err := yesNo(s.value); !shared && !strings.EqualFold(s.value, "ok") {
+		return err
 	}
-	return api.Shared, nil
+	e.shape().Exclusive = new(api.Shared)
+	return nil
 }
 
 func setGRES(per api.Per) func(*jobEdit, setting) error {

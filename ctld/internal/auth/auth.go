@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/cluster"
 	"github.com/sluice-hpc/sluice/internal/model"
@@ -90,6 +91,9 @@ func forwarded(r *http.Request, view *cluster.View, local bool) (cluster.Caller,
 	caller := localCaller(user)
 	if !local {
 		caller.Trust = view.TrustVia(host, user.Identity)
+		if host.Role == api.RoleWorker && !host.Admin { // Its word lasts only as long as the user's job.
+			caller.Until = time.Now()
+		}
 	}
 	return caller, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -22,13 +23,16 @@ const defaultTokenLifetime = 30 * time.Minute
 // carry the user's groups, so that the controller needs no directory.
 type claims struct {
 	jwt.RegisteredClaims
-	UID        uint32        `json:"uid"`
-	Group      string        `json:"group,omitempty"`
-	GID        uint32        `json:"gid"`
-	Groups     []string      `json:"groups,omitempty"`
-	Trust      cluster.Trust `json:"trust"`
-	Generation uint64        `json:"gen"`
+	UID        uint32   `json:"uid"`
+	Group      string   `json:"group,omitempty"`
+	GID        uint32   `json:"gid"`
+	Groups     []string `json:"groups,omitempty"`
+	Trust      string   `json:"trust"`
+	Generation uint64   `json:"gen"`
 }
+
+// trustNames are how tokens spell the degrees of trust, which may be renumbered while a token lives.
+var trustNames = []string{cluster.TrustNone: "none", cluster.TrustUser: "user", cluster.TrustFull: "full", cluster.TrustOwner: "owner"}
 
 // Expiry returns when something that is asked to last some seconds, or else a default, ends.
 func Expiry(seconds int64, otherwise time.Duration) (time.Time, error) {
@@ -38,12 +42,17 @@ func Expiry(seconds int64, otherwise time.Duration) (time.Time, error) {
 	return time.Now().UTC().Add(cmp.Or(time.Duration(seconds)*time.Second, otherwise)).Truncate(time.Second), nil
 }
 
-// Issue returns a token for the caller, trusted no further than the caller is,
+// Issue returns a token for the caller, trusted no further and no longer than the caller is,
 // or for another user if the caller is an administrator.
 func (a *Authority) Issue(ctx context.Context, view *cluster.View, caller cluster.Caller, r api.TokenRequest) (api.Token, error) {
 	expires, err := Expiry(r.Seconds, defaultTokenLifetime)
 	if err := cmp.Or(view.Require(caller, api.LevelNone), err); err != nil {
 		return api.Token{}, err
+	}
+	if !caller.Until.IsZero() && caller.Until.Before(expires) {
+		if expires = caller.Until; !expires.After(time.Now()) {
+			return api.Token{}, api.Errorf(api.ErrDenied, "a worker issues no tokens; ask on a login host")
+		}
 	}
 	if r.User != "" && r.User != caller.User {
 		if err := view.Require(caller, api.LevelAdmin); err != nil {
@@ -62,7 +71,7 @@ func (a *Authority) Issue(ctx context.Context, view *cluster.View, caller cluste
 			Subject: caller.User, Audience: jwt.ClaimStrings{view.Config().ClusterName}, ExpiresAt: jwt.NewNumericDate(expires),
 		},
 		UID: caller.UID, Group: caller.Group, GID: caller.GID, Groups: caller.Groups,
-		Trust: caller.Trust, Generation: view.Generation(caller.User),
+		Trust: trustNames[caller.Trust], Generation: view.Generation(caller.User),
 	}).SignedString(a.signingKey)
 	return api.Token{Token: token, Expires: expires}, err
 }
@@ -77,6 +86,9 @@ func (a *Authority) verify(token string, view *cluster.View) (cluster.Caller, er
 	case c.Generation < view.Generation(c.Subject):
 		return cluster.Caller{}, api.Errorf(api.ErrUnauthenticated, "the token has been revoked")
 	default:
-		return cluster.Caller{Identity: api.Identity{User: c.Subject, UID: c.UID, Group: c.Group, GID: c.GID}, Groups: c.Groups, Trust: c.Trust}, nil
+		return cluster.Caller{
+			Identity: api.Identity{User: c.Subject, UID: c.UID, Group: c.Group, GID: c.GID}, Groups: c.Groups,
+			Trust: cluster.Trust(max(0, slices.Index(trustNames, c.Trust))), Until: c.ExpiresAt.UTC(),
+		}, nil
 	}
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"slices"
+	"time"
 
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -12,6 +13,8 @@ type Caller struct {
 	api.Identity
 	Groups []string
 	Trust  Trust
+	// Until is when the proof behind the request runs out, if it does. No token that it asks for lasts longer.
+	Until time.Time
 }
 
 // Trust is how far the way that a request came lets its user act.

@@ -20,8 +20,11 @@ type action func(job *model.Job) (func(job *model.Job), error)
 // nothing else of that name was acted on, so that an array can be treated as one.
 func (c *Cluster) act(caller Caller, f api.JobFilter, decide action) (api.ActionResult, error) {
 	var result api.ActionResult
+	if err := cmp.Or(c.Require(caller, api.LevelNone), c.requireIntact()); err != nil {
+		return result, err
+	}
 	filter, err := model.NewFilter(f, caller.User)
-	if err := cmp.Or(err, c.Require(caller, api.LevelNone), c.requireIntact()); err != nil {
+	if err != nil {
 		return result, err
 	}
 	fail := func(ref api.JobRef, err error) {
@@ -194,10 +197,10 @@ func (r Requeue) apply(c *Cluster) (api.ActionResult, error) {
 		return func(job *model.Job) {
 			job = c.edit(job)
 			if r.Hold && job.Hold == model.NotHeld {
-				job.Hold = model.HeldByUser
+				job.Hold = model.HeldOnRequeue
 			}
 			if job.State.Ended() {
-				c.put(c.nextAttempt(job))
+				c.put(nextAttempt(job, c.now))
 			} else {
 				c.stop(job, model.Ending{State: api.JobRequeued, Requeue: true, Stop: &api.Stop{Cause: api.StopRequeued, By: &r.Caller.Identity}})
 			}

@@ -53,6 +53,7 @@ type Cluster struct {
 	// a silent node could have been heard.
 	loaded    model.Counters
 	listening time.Time
+	greeted   map[string]bool // The nodes that have been welcomed in this term, defined still or not.
 
 	news     []news    // What dependent jobs have yet to hear.
 	touching api.JobID // The job being worked on, to be blamed for a panic.
@@ -100,7 +101,7 @@ func (e *BrokenError) Error() string { return "internal error: " + e.Cause }
 // stored records that it had to leave out. With a *BrokenError it returns no cluster.
 func New(now time.Time, config *model.Config, state *model.State) (c *Cluster, err error) {
 	building := &Cluster{
-		View: newView(config, state), now: now, loaded: state.Counters, listening: now,
+		View: newView(config, state), now: now, loaded: state.Counters, listening: now, greeted: map[string]bool{},
 		queue: sched.NewQueue(), keys: map[requestKey]api.JobID{},
 		timers: newIndex(timer.compare), limits: newIndex(timer.compare),
 		waiters: newIndex(waiter.compare), namesakes: newIndex(namesake.compare),

@@ -47,7 +47,7 @@ func (c *Cluster) restore(state *model.State) (err error) {
 	}
 	c.touching = 0
 	c.define()
-	c.failOrphans()
+	c.settleOrphans()
 	return err
 }
 

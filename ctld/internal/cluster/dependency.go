@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -21,44 +22,75 @@ type progress struct {
 	started            time.Time // The latest start or cancellation.
 	// failures is the change in the number of its jobs that have ended badly.
 	failures int
-	// succeeded and failed are the array tasks that have newly ended.
+	// succeeded and failed are, for aftercorr, the array tasks that have newly ended.
 	succeeded, failed api.IndexSet
 }
 
 // lookup returns what there is to know for a condition, or nil if there is nothing new.
 type lookup func(api.Condition) *progress
 
-// spreadNews tells waiting jobs what has happened. Cancelling one of them is news in turn.
+// spreadNews tells waiting jobs what has happened, each once however much has.
+// Cancelling one of them is news in turn.
 func (c *Cluster) spreadNews() {
 	for len(c.news) > 0 {
-		n := c.news[0]
-		c.news = c.news[1:]
-		for _, id := range slices.Compact([]api.JobID{n.to.Root(), n.to.ID}) {
-			for _, w := range scan(c.waiters, waiter{on: id}, func(w waiter) bool { return w.on == id }) {
-				c.reconsider(c.Job(w.job), func(condition api.Condition) *progress { return c.tell(n, id, condition) })
+		round := c.takeNews()
+		fates, retried := History{}, map[api.JobID]int{}
+		var waiting []api.JobID
+		for _, n := range round {
+			if n.from.State == n.to.State {
+				continue
+			}
+			for _, id := range slices.Compact([]api.JobID{n.to.Root(), n.to.ID}) {
+				if fates[id] = append(fates[id], n.to.Fate()); len(fates[id]) == 1 {
+					for _, w := range scan(c.waiters, waiter{on: id}, func(w waiter) bool { return w.on == id }) {
+						waiting = append(waiting, w.job)
+					}
+				}
+			}
+			if n.from.State.Ended() && n.from.State != api.JobCompleted {
+				retried[n.to.Root()] += n.from.Size() // It has been requeued, and may yet succeed.
 			}
 		}
-		c.admitSingleton(n.from)
+		known := summaries(fates, c.now)
+		slices.Sort(waiting)
+		for _, id := range slices.Compact(waiting) {
+			c.reconsider(c.Job(id), func(condition api.Condition) *progress {
+				return c.withRest(condition, known(condition), retried[condition.Job])
+			})
+		}
+		for _, n := range round {
+			c.admitSingleton(n.from)
+		}
 	}
-	c.news = nil
 }
 
-// tell returns what a piece of news, filed under id, means for a condition.
-func (c *Cluster) tell(n news, id api.JobID, condition api.Condition) *progress {
-	if condition.Job != id || n.from.State == n.to.State || !concerns(condition, n.to.Fate()) {
-		return nil
+// takeNews returns the news so far, with one item for each job.
+func (c *Cluster) takeNews() []news {
+	var round []news
+	at := map[api.JobID]int{}
+	for _, n := range c.news {
+		if i, seen := at[n.to.ID]; seen {
+			round[i].to = n.to
+		} else {
+			at[n.to.ID], round = len(round), append(round, n)
+		}
 	}
-	p := summarise([]model.Fate{n.to.Fate()}, c.now)
-	if n.from.State.Ended() && n.from.State != api.JobCompleted && condition.WholeArray {
-		p.failures -= n.from.Size() // It has been requeued, and may yet succeed.
+	c.news = nil
+	return round
+}
+
+// withRest adds to the news of some tasks how far the rest of their array has come.
+func (c *Cluster) withRest(condition api.Condition, p *progress, retried int) *progress {
+	if p == nil || !condition.WholeArray {
+		return p
 	}
-	if condition.WholeArray {
-		t, _ := c.tallies.Get(id)
-		// The tally is ahead of news that is still to be told, so it counts only with the last.
-		behind := slices.ContainsFunc(c.news, func(later news) bool { return later.to.Root() == id })
-		p.unstarted, p.unended = behind || t.pending > 0, behind || t.pending+t.active > 0
-	}
-	return p
+	t, _ := c.tallies.Get(condition.Job)
+	// The tally is ahead of news that is still to be told, so it counts only with the last.
+	behind := slices.ContainsFunc(c.news, func(later news) bool { return later.to.Root() == condition.Job })
+	whole := *p
+	whole.unstarted, whole.unended = behind || t.pending > 0, behind || t.pending+t.active > 0
+	whole.failures -= retried
+	return &whole
 }
 
 // concerns reports whether a condition is about that record.
@@ -73,10 +105,34 @@ func concerns(condition api.Condition, fate model.Fate) bool {
 	}
 }
 
-func summarise(fates []model.Fate, now time.Time) *progress {
-	p := &progress{}
-	var succeeded, failed []int
+// summaries returns what some fates say of each condition, which is nil if none
+// is about it. Conditions on the same thing share the work.
+func summaries(fates History, now time.Time) lookup {
+	type question struct {
+		job    api.JobID
+		task   int
+		byTask bool
+	}
+	answers := map[question]*progress{}
+	return func(condition api.Condition) *progress {
+		q := question{condition.Job, folded, condition.Kind == api.AfterCorr}
+		set(&q.task, condition.Task)
+		p, asked := answers[q]
+		if !asked && len(fates[q.job]) > 0 {
+			p = summarise(condition, fates[q.job], now)
+			answers[q] = p
+		}
+		return p
+	}
+}
+
+func summarise(condition api.Condition, fates []model.Fate, now time.Time) (p *progress) {
+	var succeeded, failed []api.IndexSet
 	for _, fate := range fates {
+		if !concerns(condition, fate) {
+			continue
+		}
+		p = cmp.Or(p, &progress{})
 		p.unstarted = p.unstarted || fate.State == api.JobPending
 		p.unended = p.unended || !fate.State.Ended()
 		if started := clamp(fate.Started, time.Time{}, now); started.After(p.started) {
@@ -84,13 +140,15 @@ func summarise(fates []model.Fate, now time.Time) *progress {
 		}
 		switch {
 		case fate.State == api.JobCompleted:
-			succeeded = slices.AppendSeq(succeeded, fate.Tasks.All())
+			succeeded = append(succeeded, fate.Tasks)
 		case fate.State.Ended():
-			failed = slices.AppendSeq(failed, fate.Tasks.All())
+			failed = append(failed, fate.Tasks)
 			p.failures += max(1, fate.Tasks.Len())
 		}
 	}
-	p.succeeded, p.failed = api.Indices(succeeded...), api.Indices(failed...)
+	if p != nil && condition.Kind == api.AfterCorr {
+		p.succeeded, p.failed = p.succeeded.Union(succeeded...), p.failed.Union(failed...)
+	}
 	return p
 }
 
@@ -212,17 +270,23 @@ func singleton(job *model.Job) bool {
 	return slices.ContainsFunc(job.Dependency.Conditions, func(c api.Condition) bool { return c.Kind == api.Singleton })
 }
 
-// failOrphans decides the conditions on jobs that are gone without having ended,
+// settleOrphans decides the conditions on jobs that are gone without having ended,
 // because their records were set aside. They count as having failed.
-func (c *Cluster) failOrphans() {
-	for _, w := range c.waiters.Items() {
-		if w.on != 0 && !c.Unended(w.on) {
-			c.reconsider(c.Job(w.job), func(condition api.Condition) *progress {
-				if condition.Job != w.on {
-					return nil
-				}
-				return &progress{started: c.now, failures: 1}
-			})
+func (c *Cluster) settleOrphans() {
+	orphaned := func(condition api.Condition) *progress {
+		left := c.Unended(condition.Job)
+		if condition.Task != nil {
+			left = slices.ContainsFunc(c.named(api.JobRef{ID: condition.Job, Tasks: api.Indices(*condition.Task)}),
+				func(e *entry) bool { return !e.job.State.Ended() })
+		}
+		if left {
+			return nil
+		}
+		return &progress{started: c.now, failures: 1}
+	}
+	for _, e := range c.jobs.Values() {
+		if !e.job.Dependency.IsZero() {
+			c.reconsider(e.job, orphaned)
 		}
 	}
 	c.spreadNews()

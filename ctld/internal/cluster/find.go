@@ -31,7 +31,12 @@ func (v *View) find(now time.Time, f *model.Filter) (found []match, unknown []ap
 		return found, nil
 	}
 	var named []*entry
+	seen := map[string]bool{}
 	for _, ref := range f.Jobs {
+		if seen[ref.String()] {
+			continue
+		}
+		seen[ref.String()] = true
 		entries := v.named(ref)
 		if !slices.ContainsFunc(entries, func(e *entry) bool { return v.listed(now, e.job) }) {
 			unknown = append(unknown, ref)
@@ -53,18 +58,21 @@ func (v *View) listed(now time.Time, job *model.Job) bool {
 // named returns the records that hold any of what a reference names.
 func (v *View) named(ref api.JobRef) []*entry {
 	var members []member
-	switch _, isArray := v.tallies.Get(ref.ID); {
+	between := func(first, last int) []member {
+		return scan(v.members, member{array: ref.ID, task: first}, func(m member) bool { return m.array == ref.ID && m.task <= last })
+	}
+	switch t, isArray := v.tallies.Get(ref.ID); {
 	case !isArray:
 		if e, ok := v.jobs.Get(ref.ID); ok && ref.Tasks.IsZero() {
 			return []*entry{e}
 		}
-	case ref.Tasks.IsZero():
-		members = scan(v.members, member{array: ref.ID, task: folded}, func(m member) bool { return m.array == ref.ID })
+	case ref.Tasks.IsZero() || ref.Tasks.Len() >= t.pending+t.active+t.ended:
+		members = between(folded, api.MaxIndex)
 	default:
-		between := func(first, last int) []member {
-			return scan(v.members, member{array: ref.ID, task: first}, func(m member) bool { return m.array == ref.ID && m.task <= last })
+		members = between(folded, folded)
+		for task := range ref.Tasks.All() {
+			members = append(members, between(task, task)...)
 		}
-		members = append(between(folded, folded), between(ref.Tasks.Min(), ref.Tasks.Max())...)
 	}
 	var entries []*entry
 	for _, m := range members {

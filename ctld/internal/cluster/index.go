@@ -91,22 +91,6 @@ func (c *Cluster) put(job *model.Job) {
 	}
 }
 
-// eligible returns when a pending job stopped or will stop waiting for anything but its turn.
-func (c *Cluster) eligible(job *model.Job) time.Time {
-	old := c.Job(job.ID)
-	waited := old != nil && (old.Hold != model.NotHeld || !old.Dependency.IsZero())
-	switch {
-	case job.Spec.Begin.After(c.now):
-		return job.Spec.Begin
-	case job.Hold != model.NotHeld || !job.Dependency.IsZero():
-		return time.Time{}
-	case job.Eligible.IsZero() || job.Eligible.After(c.now) || waited:
-		return c.now
-	default:
-		return job.Eligible
-	}
-}
-
 // refile replaces a job's entry, and returns the record that it had.
 func (c *Cluster) refile(job *model.Job) (old *model.Job) {
 	e := &entry{job: job, due: c.due(job)}
@@ -119,7 +103,7 @@ func (c *Cluster) refile(job *model.Job) (old *model.Job) {
 	}
 	c.file(e, true)
 	c.jobs.Set(job.ID, e)
-	c.account(old, job)
+	c.rebook(old, job)
 	return old
 }
 
@@ -127,23 +111,6 @@ func (c *Cluster) refile(job *model.Job) (old *model.Job) {
 func (c *Cluster) forget(e *entry) {
 	c.file(e, false)
 	c.jobs.Delete(e.job.ID)
-}
-
-func (c *Cluster) gate(job *model.Job) api.ReasonCode {
-	switch {
-	case job.Hold == model.HeldByUser:
-		return api.ReasonHeldByUser
-	case job.Hold == model.HeldByAdmin:
-		return api.ReasonHeldByAdmin
-	case job.Dependency.Impossible():
-		return api.ReasonDependencyNever
-	case !job.Dependency.IsZero():
-		return api.ReasonDependency
-	case job.Spec.Begin.After(c.now):
-		return api.ReasonBeginTime
-	default:
-		return ""
-	}
 }
 
 // file adds an entry to every index that it belongs in, or removes it from them.
@@ -255,8 +222,8 @@ func keyOf(user string, spec *api.JobSpec) sched.Key {
 	}
 }
 
-// account brings the nodes' ledgers from one record of a job to the next. old may be nil.
-func (c *Cluster) account(old, job *model.Job) {
+// rebook brings the nodes' ledgers from one record of a job to the next. old may be nil.
+func (c *Cluster) rebook(old, job *model.Job) {
 	if old != nil {
 		for i, r := range old.Replicas {
 			if holds(old, i, r.Run) && !holds(job, i, r.Run) {

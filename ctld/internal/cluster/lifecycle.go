@@ -53,7 +53,7 @@ func (c *Cluster) launch(job *model.Job, replica int) {
 		mode := job.Spec.Batch.OpenMode
 		launch.Batch = &nodeproto.Batch{
 			Job: job.Public(), Cluster: c.config.ClusterName,
-			Script: model.Blob{Digest: job.Script}, Environment: model.Blob{Digest: job.Environment},
+			Script: model.Blob{Digest: job.Script}, Arguments: model.Blob{Digest: job.Arguments}, Environment: model.Blob{Digest: job.Environment},
 			Append:   mode == api.OpenAppend || (mode == "" && c.config.JobFileAppend),
 			KillWait: c.config.KillWait, UnkillableTimeout: c.config.UnkillableTimeout, LaunchTimeout: c.config.LaunchTimeout,
 		}
@@ -130,7 +130,9 @@ func (c *Cluster) release(held run, report nodeproto.Report) {
 		job.State, job.Ended, job.Ending = api.JobCompleting, ended, &ending
 	}
 	if held.replica == 0 {
-		job.Exit = report.Exit
+		if job.Exit, job.Drained = report.Exit, job.Drained+1; report.Fault != nodeproto.FaultNode && report.Fault != nodeproto.FaultUnkillable {
+			job.Drained = 0
+		}
 		step := batchStep(job)
 		step.State, step.Ended, step.Exit, step.Usage = stepState(report), ended, report.Exit, report.Usage
 		c.store(step)
@@ -145,7 +147,7 @@ func (c *Cluster) release(held run, report nodeproto.Report) {
 	job.State = job.Ending.State
 	if job.Ending.Requeue {
 		c.store(job) // For the history alone: nothing may see the job as ended.
-		job = c.nextAttempt(job)
+		job = nextAttempt(job, c.now)
 	}
 	c.put(job)
 }
@@ -176,13 +178,20 @@ func endingOf(job *model.Job, held run, report nodeproto.Report) model.Ending {
 	}
 }
 
+// maxDrained is how many nodes in a row a job may drain before it is taken to be the cause, and held.
+const maxDrained = 3
+
 // nextAttempt returns the pending record that follows one that has ended.
-func (c *Cluster) nextAttempt(ended *model.Job) *model.Job {
-	return &model.Job{
+func nextAttempt(ended *model.Job, now time.Time) *model.Job {
+	next := &model.Job{
 		ID: ended.ID, Attempt: ended.Attempt + 1, Array: ended.Array, Owner: ended.Owner, Key: ended.Key,
-		Spec: ended.Spec, Requested: ended.Requested, Script: ended.Script, Environment: ended.Environment,
-		State: api.JobPending, Hold: ended.Hold, Submitted: c.now,
+		Spec: ended.Spec, Requested: ended.Requested, Script: ended.Script, Arguments: ended.Arguments, Environment: ended.Environment,
+		State: api.JobPending, Hold: ended.Hold, Submitted: now, Drained: ended.Drained,
 	}
+	if next.Drained >= maxDrained && next.Hold != model.HeldByAdmin {
+		next.Hold = model.HeldAfterFaults
+	}
+	return next
 }
 
 func batchStep(job *model.Job) *model.Step {

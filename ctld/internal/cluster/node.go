@@ -25,7 +25,6 @@ type machine struct {
 	inService bool
 
 	session SessionID // Zero while its daemon is not connected.
-	greeted bool      // It has been welcomed in this term.
 	// stale holds the runs that it still has and that no job holds any more.
 	stale map[model.RunID]bool
 
@@ -122,11 +121,12 @@ func (c *Cluster) loseRuns(m *machine, why string) {
 	}
 }
 
-// drain takes a node out of service for a fault of its own.
+// drain takes a node out of service for a fault of its own, until someone has looked at it.
 func (c *Cluster) drain(m *machine, why string) {
-	if !c.node(m.name).Drain {
+	if n := c.node(m.name); !n.Drain || !n.ResumeAt.IsZero() {
 		c.editNode(m.name, func(r *model.Node) {
 			changeState(r, api.NodeDrain, api.Note{Text: api.Bytes(why), By: system, At: c.now})
+			r.ResumeAt = time.Time{}
 		})
 	}
 }

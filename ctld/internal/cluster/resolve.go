@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -21,37 +22,25 @@ func (e *NeedHistoryError) Error() string {
 // resolve checks a dependency that a user gave, and returns it with all that is
 // known so far of what it names.
 func (c *Cluster) resolve(asked api.Dependency, history History) (api.Dependency, lookup, error) {
-	type target struct {
-		job  api.JobID
-		task int
-	}
-	targetOf := func(condition api.Condition) target {
-		if condition.Task != nil {
-			return target{condition.Job, *condition.Task}
-		}
-		return target{condition.Job, folded}
-	}
 	fates, err := c.fates(asked, history)
 	if err != nil {
 		return api.Dependency{}, nil, err
 	}
-	resolved, known := api.Dependency{}, map[target]*progress{}
+	resolved, known := api.Dependency{}, summaries(fates, c.now)
 	for _, a := range asked.Conditions {
 		condition := api.Condition{Kind: a.Kind}
 		if a.Kind != api.Singleton {
 			condition.Job, condition.Task, condition.Delay = a.Job, a.Task, a.Delay
 			condition.WholeArray = a.Task == nil &&
 				slices.ContainsFunc(fates[a.Job], func(f model.Fate) bool { return f.Root == a.Job && !f.Tasks.IsZero() })
-			about := slices.DeleteFunc(slices.Clone(fates[a.Job]), func(f model.Fate) bool { return !concerns(condition, f) })
-			// As in Slurm, a job that never was counts as over, but not as having ended well or badly.
-			if len(about) == 0 && a.Kind != api.After && a.Kind != api.AfterAny {
+			if known(condition) == nil && a.Kind != api.After && a.Kind != api.AfterAny {
 				return api.Dependency{}, nil, api.Errorf(api.ErrDependency, "%s names job %d, which does not exist", a.Kind, a.Job)
 			}
-			known[targetOf(condition)] = summarise(about, c.now)
 		}
 		resolved.Any, resolved.Conditions = asked.Any, append(resolved.Conditions, condition)
 	}
-	return resolved, func(condition api.Condition) *progress { return known[targetOf(condition)] }, nil
+	// As in Slurm, a job that never was counts as over, but not as having ended well or badly.
+	return resolved, func(condition api.Condition) *progress { return cmp.Or(known(condition), &progress{}) }, nil
 }
 
 // fates gathers every record of the jobs that a dependency names.
@@ -86,18 +75,18 @@ func (c *Cluster) fates(asked api.Dependency, history History) (History, error) 
 	return fates, nil
 }
 
-// circular reports whether a dependency would have a job wait, by any path, for itself.
+// circular reports whether a dependency would have a job wait, by any path, for
+// itself. The job may be only some of the tasks of its record.
 func (c *Cluster) circular(job *model.Job, dependency api.Dependency) bool {
 	seen := map[api.JobID]bool{}
 	for todo := slices.Clone(dependency.Conditions); len(todo) > 0; todo = todo[1:] {
+		if concerns(todo[0], job.Fate()) {
+			return true
+		}
 		for _, e := range c.named(api.JobRef{ID: todo[0].Job}) {
-			if seen[e.job.ID] || !concerns(todo[0], e.job.Fate()) {
-				continue
+			if !seen[e.job.ID] && concerns(todo[0], e.job.Fate()) {
+				seen[e.job.ID], todo = true, append(todo, e.job.Dependency.Conditions...)
 			}
-			if e.job.ID == job.ID {
-				return true
-			}
-			seen[e.job.ID], todo = true, append(todo, e.job.Dependency.Conditions...)
 		}
 	}
 	return false

@@ -112,6 +112,16 @@ func (s *scenario) step(words []string) (err error) {
 		s.host(words[1]).reboot()
 	case "stubborn":
 		s.host(words[1]).stubborn = !s.host(words[1]).stubborn
+	case "configure":
+		s.config = testConfig(must(strconv.Atoi(words[1])))
+		_, err = apply(s.world, Configure{admin, s.config})
+	case "set-aside":
+		delete(s.db.jobs, attempt{filter.Jobs[0].ID, 0})
+		s.restart()
+	case "chain":
+		err = failure(apply(s.world, Update{Caller: alice, Check: func(*api.JobSpec) error { return nil }, JobUpdate: api.JobUpdate{
+			Filter: filter, Dependency: new(must(slurmtext.ParseDependency(words[1]))),
+		}}))
 	case "restart":
 		s.restart()
 	case "backup":

@@ -37,7 +37,7 @@ func (in Connected) apply(c *Cluster) (Done, error) {
 
 	// Until the node's runs are sorted out it counts as not connected, so that it
 	// is sent nothing twice or out of order.
-	m.session, m.greeted = 0, true
+	m.session, c.greeted[in.Node] = 0, true
 	for _, report := range in.Hello.Reports {
 		c.report(m, in.Session, report)
 	}
@@ -67,13 +67,13 @@ func (v *View) Heartbeat() time.Duration {
 }
 
 func (c *Cluster) checkHello(name string, hello nodeproto.Hello) error {
-	switch m := c.byName[name]; {
+	switch {
 	case hello.Version < nodeproto.OldestVersion || hello.Version > nodeproto.Version:
 		return fmt.Errorf("the node speaks version %d of the protocol, and the controller %d to %d",
 			hello.Version, nodeproto.OldestVersion, nodeproto.Version)
-	case m == nil && hello.Hardware == nil:
+	case c.byName[name] == nil && hello.Hardware == nil:
 		return fmt.Errorf("node %s is not in the configuration", name)
-	case m == nil || !m.greeted:
+	case !c.greeted[name]:
 		c.checkMark(name, hello.Mark)
 	}
 	return c.requireIntact()
@@ -160,17 +160,15 @@ func (c *Cluster) report(m *machine, session SessionID, report nodeproto.Report)
 	c.send(session, nodeproto.ToNode{Ack: report.Run})
 	held, current := c.runs.Get(run{node: m.name, id: report.Run})
 	switch {
-	case !current && !m.stale[report.Run]:
-		return
-	case report.Fault == nodeproto.FaultUnkillable:
+	case report.Fault == nodeproto.FaultUnkillable: // The process is there, whoever still cares about its job.
 		c.drain(m, "Kill task failed: "+report.Detail)
-	case report.Fault == nodeproto.FaultNode:
+	case report.Fault == nodeproto.FaultNode && current:
 		c.drain(m, "Launch failed: "+report.Detail)
 	}
 	if current {
 		c.amend(m.name, func(n *node) { n.lastBusy = c.now })
 		c.release(held, report)
-	} else {
+	} else if m.stale[report.Run] {
 		delete(m.stale, report.Run)
 		c.refresh(m)
 	}

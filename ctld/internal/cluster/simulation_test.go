@@ -258,8 +258,10 @@ func (s *simulation) drain() {
 	everyone := api.JobFilter{Users: []string{alice.User, bob.User}}
 	for round := 0; s.core.unended > 0; round++ {
 		if round == 2000 {
-			list, _ := s.view.Jobs(s.now, admin, api.JobQuery{})
-			s.t.Fatalf("the queue did not drain; it has %d jobs, the first %+v", len(list.Jobs), list.Jobs[0])
+			for _, job := range must(s.view.Jobs(s.now, admin, api.JobQuery{})).Jobs {
+				s.t.Logf("%v %s %+v %+v", s.core.Job(job.ID).Ref(), job.State, job.Reason, job.Dependency)
+			}
+			s.t.Fatal("the queue did not drain")
 		}
 		for _, h := range s.hosts {
 			if h.session == 0 {
@@ -271,7 +273,7 @@ func (s *simulation) drain() {
 				}
 			}
 		}
-		if round == 0 {
+		if round <= 1 { // A report that was on its way may drain a node after the first.
 			s.must(UpdateNodes{admin, api.NodeUpdate{Nodes: allNodes, State: api.NodeIdle}}, Configure{admin, s.config})
 		}
 		_, err := apply(s.world, Release{admin, api.Release{Filter: everyone}})

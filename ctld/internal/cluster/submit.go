@@ -1,47 +1,52 @@
 package cluster
 
 import (
-	"cmp"
-
 	"github.com/sluice-hpc/sluice/ctld/internal/sched"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
 // Submit queues a job. Its Submission has passed the checks that need no cluster,
-// and has had its script and environment made into blobs.
+// and has had its script, arguments and environment made into blobs.
 type Submit struct {
 	Caller      Caller
 	Submission  api.Submission
 	Script      *model.Blob
+	Arguments   *model.Blob
 	Environment *model.Blob
 	History     History
 }
 
 func (s Submit) apply(c *Cluster) (api.Submitted, error) {
-	id, repeated := c.keys[requestKey{s.Caller.User, s.Submission.Key}]
-	if !repeated || s.Caller.Trust == TrustNone {
-		job, known, err := c.draft(s)
-		if err != nil {
-			return api.Submitted{}, err
-		}
-		id = job.ID
-		c.counters.NextJob++
-		c.store(s.Script)
-		c.store(s.Environment)
-		c.put(job)
-		if known != nil {
-			c.reconsider(job, known)
-		}
+	if err := c.Require(s.Caller, api.LevelNone); err != nil {
+		return api.Submitted{}, err
 	}
-	return api.Submitted{Job: id, Cluster: c.config.ClusterName}, nil
+	if id, repeated := c.keys[requestKey{s.Caller.User, s.Submission.Key}]; repeated {
+		if job := c.Job(id); job.Script != s.Script.Digest || job.Arguments != s.Arguments.Digest || job.Environment != s.Environment.Digest {
+			return api.Submitted{}, api.Errorf(api.ErrExists, "the key %q was used for job %d, which runs something else", job.Key, id)
+		}
+		return api.Submitted{Job: id, Cluster: c.config.ClusterName}, nil
+	}
+	job, known, err := c.draft(s)
+	if err != nil {
+		return api.Submitted{}, err
+	}
+	c.counters.NextJob++
+	c.store(s.Script)
+	c.store(s.Arguments)
+	c.store(s.Environment)
+	c.put(job)
+	if known != nil {
+		c.reconsider(job, known)
+	}
+	return api.Submitted{Job: job.ID, Cluster: c.config.ClusterName}, nil
 }
 
 // draft returns the record that a submission would have and, if it has a
 // dependency, what is known of that. It changes nothing.
 func (c *Cluster) draft(s Submit) (*model.Job, lookup, error) {
 	asked := s.Submission
-	if err := cmp.Or(c.Require(s.Caller, api.LevelNone), c.requireIntact()); err != nil {
+	if err := c.requireIntact(); err != nil {
 		return nil, nil, err
 	}
 	if spec := asked.Spec; (spec.Nice < 0 || spec.Priority != 0 || spec.AdminComment != "") && !c.operator(s.Caller) {
@@ -49,7 +54,7 @@ func (c *Cluster) draft(s Submit) (*model.Job, lookup, error) {
 	}
 	job := &model.Job{
 		ID: c.counters.NextJob, Owner: s.Caller.Identity, Key: asked.Key, State: api.JobPending, Submitted: c.now,
-		Script: s.Script.Digest, Environment: s.Environment.Digest,
+		Script: s.Script.Digest, Arguments: s.Arguments.Digest, Environment: s.Environment.Digest,
 	}
 	if asked.Hold {
 		job.Hold = model.HeldByUser
@@ -89,6 +94,9 @@ func (c *Cluster) newArray(id api.JobID, asked *api.ArrayRequest) (*api.Array, e
 type Estimate Submit
 
 func (e Estimate) apply(c *Cluster) (best api.Estimate, err error) {
+	if err := c.Require(e.Caller, api.LevelNone); err != nil {
+		return best, err
+	}
 	job, _, err := c.draft(Submit(e))
 	if err != nil {
 		return best, err

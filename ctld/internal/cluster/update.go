@@ -19,6 +19,9 @@ type Update struct {
 }
 
 func (u Update) apply(c *Cluster) (api.ActionResult, error) {
+	if err := c.Require(u.Caller, api.LevelNone); err != nil {
+		return api.ActionResult{}, err
+	}
 	var dependency api.Dependency
 	var known lookup
 	var unresolved error
@@ -65,15 +68,15 @@ func (u Update) edit(c *Cluster, job *model.Job) (*model.Job, error) {
 		return nil, api.Errorf(api.ErrJobNotPending, "job %v has started", job.Ref())
 	case u.End != nil && job.State == api.JobPending:
 		return nil, errPending(job)
+	case u.Priority != nil && *u.Priority != 0 && job.Hold != model.NotHeld:
+		return nil, api.Errorf(api.ErrJobHeld, "job %v is held; release it first", job.Ref())
 	case u.ArrayLimit != nil && job.Array == nil:
 		return nil, api.Errorf(api.ErrArray, "job %v is not an array", job.Ref())
 	}
 	edited, spec := c.edit(job), u.editSpec(job)
 	edited.Spec = &spec
-	if u.Priority != nil {
-		if edited.Hold = model.NotHeld; *u.Priority == 0 {
-			edited.Hold, spec.Priority = c.holdBy(u.Caller, false), job.Spec.Priority
-		}
+	if u.Priority != nil && *u.Priority == 0 {
+		edited.Hold, spec.Priority = c.holdBy(u.Caller, false), job.Spec.Priority
 	}
 	if err := cmp.Or(u.authorise(c, job, edited), u.Check(&spec)); err != nil {
 		return nil, err
@@ -98,8 +101,8 @@ func (u Update) authorise(c *Cluster, job, edited *model.Job) error {
 	switch {
 	case c.operator(u.Caller):
 		return nil
-	case is.TimeLimit > was.TimeLimit && was.TimeLimit != 0:
-		return denied("raise a time limit")
+	case is.TimeLimit > was.TimeLimit && job.State != api.JobPending:
+		return denied("raise the time limit of a job that has started")
 	case is.Nice < was.Nice:
 		return denied("lower a nice value")
 	case is.Priority != was.Priority && is.Priority > job.Priority():

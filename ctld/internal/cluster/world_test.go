@@ -109,7 +109,7 @@ func apply[R any](w *world, in Input[R]) (R, error) {
 
 // submit does what the server does, fetching history if the core asks for it.
 func (w *world) submit(caller Caller, s api.Submission) (api.JobID, error) {
-	in := Submit{Caller: caller, Submission: s, Script: model.NewBlob([]byte("#!/bin/sh")), Environment: model.NewBlob(nil), History: History{}}
+	in := Submit{Caller: caller, Submission: s, Script: model.NewBlob([]byte("#!/bin/sh")), Arguments: model.Pack(nil), Environment: model.Pack(nil), History: History{}}
 	for {
 		answer, err := apply(w, in)
 		need, ok := errors.AsType[*NeedHistoryError](err)

@@ -23,6 +23,10 @@ func checkHello(node string, hello *nodeproto.Hello) error {
 	if hello == nil || hello.Incarnation == "" || len(hello.Incarnation) > maxText {
 		return errors.New("its first message is not a hello")
 	}
+	// The counters jump past a mark if a loss is accepted, and must not be made to wrap.
+	if m := hello.Mark; max(uint64(m.Epoch), uint64(m.Job), uint64(m.Run)) > uint64(api.MaxLocalJobID)/2 {
+		return errors.New("the mark in its spool is corrupt")
+	}
 	for i, report := range hello.Reports {
 		hello.Reports[i] = tidy(report)
 	}

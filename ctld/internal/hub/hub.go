@@ -179,7 +179,7 @@ func (s *session) send(ctx context.Context, heartbeat time.Duration) error {
 
 func (s *session) forward(ctx context.Context, message nodeproto.ToNode) error {
 	if launch := message.Launch; launch != nil && launch.Batch != nil {
-		for _, blob := range []*model.Blob{&launch.Batch.Script, &launch.Batch.Environment} {
+		for _, blob := range []*model.Blob{&launch.Batch.Script, &launch.Batch.Arguments, &launch.Batch.Environment} {
 			var err error
 			if blob.Data, err = s.blobs.Blob(ctx, blob.Digest); api.CodeOf(err) == api.ErrNotFound {
 				failure := nodeproto.Report{Run: launch.Run, Fault: nodeproto.FaultJob, Detail: err.Error()}

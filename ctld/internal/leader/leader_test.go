@@ -116,7 +116,7 @@ func (r *rig) submit(name api.Bytes, hold bool) <-chan error {
 	go func() {
 		_, err := leader.Do(r.t.Context(), r.Leader, cluster.Submit{
 			Caller: user, Submission: api.Submission{Spec: api.JobSpec{Name: name}, Hold: hold},
-			Script: model.NewBlob(nil), Environment: model.NewBlob(nil),
+			Script: model.NewBlob(nil), Arguments: model.Pack(nil), Environment: model.Pack(nil),
 		})
 		answer <- err
 	}()

@@ -38,8 +38,8 @@ func (c *component) count(asked api.TRES, s share, nodes int64, nodeMemory api.A
 	}
 	cpus, gpus := c.asked(s)
 	asked[api.ResourceNode] += api.Units(nodes)
-	asked[api.ResourceCPU] += api.One.Times(cpus).Times(nodes)
-	asked[api.ResourceMemory] += c.memoryFor(nodeMemory, cpus, gpus).Times(nodes)
+	asked.Add(api.ResourceCPU, "", api.One.Times(cpus).Times(nodes))
+	asked.Add(api.ResourceMemory, "", c.memoryFor(nodeMemory, cpus, gpus).Times(nodes))
 	asked[api.ResourceBilling] = asked[api.ResourceCPU]
 }
 

@@ -61,7 +61,7 @@ func (d *Demand) CanUse(ledger *Node) bool {
 }
 
 func (c *component) canUse(ledger *Node) bool {
-	return ledger != nil && c.fits(ledger, c.least) && ledger.admits(c.tenant)
+	return ledger != nil && ledger.pools[cpuPool].free > 0 && c.fits(ledger, c.least) && ledger.admits(c.tenant)
 }
 
 func (c *component) fit(ledgers Ledgers) []slot {
@@ -165,9 +165,17 @@ func (c *component) pick(required, others []slot, counts []feature.Count) ([]slo
 func (c *component) deal(slots []slot) {
 	n := int64(len(slots))
 	rest := share{max(0, c.total.tasks-n*c.least.tasks), c.total.units - n*c.least.units}
+	var room int64 // For further tasks, on the nodes that are still to be dealt to.
+	for _, s := range slots {
+		room += s.tasks - c.least.tasks
+	}
 	for i := range slots {
 		s := &slots[i].share
 		extra := share{min(rest.tasks, s.tasks-c.least.tasks), min(rest.units, s.units-c.least.units)}
+		if c.overcommit { // No node ever fills, so each takes its part, or more if the later ones cannot.
+			room -= s.tasks - c.least.tasks
+			extra.tasks = min(extra.tasks, max(divideUp(rest.tasks, n-int64(i)), rest.tasks-room))
+		}
 		*s = share{c.least.tasks + extra.tasks, c.least.units + extra.units}
 		rest = share{rest.tasks - extra.tasks, rest.units - extra.units}
 	}

@@ -69,6 +69,7 @@ func TestShapes(t *testing.T) {
 		"a range takes what it can":       {component: api.Component{MinNodes: 1, MaxNodes: 2}, want: "n1 tasks=1 cpu@0-1 mem=200; n2 tasks=1 cpu@0-1 mem=200"},
 		"or the fewest":                   {component: api.Component{MinNodes: 1, MaxNodes: 2, FewestNodes: true}, want: "n1 tasks=1 cpu@0-1 mem=200"},
 		"overcommit":                      {unit: model.UnitCPU, component: api.Component{Tasks: 20, Overcommit: true}, want: "n1 tasks=20 cpu@0 mem=100"},
+		"overcommit is even":              {unit: model.UnitCPU, component: api.Component{MinNodes: 2, Tasks: 21, Overcommit: true}, want: "n1 tasks=11 cpu@0 mem=100; n2 tasks=10 cpu@0 mem=100"},
 		"exclusive":                       {component: api.Component{Exclusive: api.ExclusiveNode}, want: "n1 tasks=1 cpu@0-7 mem=800 gres/gpu:a@0,3 gres/gpu:b@1-2"},
 		"all the memory":                  {component: with(ask(mem, 0, api.PerNode)), want: "n1 tasks=1 cpu@0-1 mem=8000"},
 		"CPUs to match the memory":        {maxMemory: api.MemoryRate{MiB: 1000, Per: api.PerCPU}, component: with(ask(mem, 3500, api.PerNode)), want: "n1 tasks=1 cpu@0-3 mem=3500"},

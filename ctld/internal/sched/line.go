@@ -2,7 +2,6 @@ package sched
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/tidwall/btree"
 )
@@ -33,9 +32,7 @@ func (q *Queue) line(c Cluster) *btree.BTreeG[turn] {
 		if b.binding == nil {
 			b.binding = c.Bind(key, b.head().Job)
 		}
-		b.starved = b.starved && !slices.ContainsFunc(q.freed, b.binding.Demand.CanUse)
 		line.Set(turn{b, b.head()})
 	}
-	q.freed = q.freed[:0]
 	return line
 }

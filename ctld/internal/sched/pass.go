@@ -61,6 +61,7 @@ const passBudget = 256
 type pass struct {
 	cluster Cluster
 	now     time.Time
+	freed   []*place.Node
 
 	waiting []*Bucket // Those that hold a promise.
 	claims  map[*place.Node]claim
@@ -76,7 +77,7 @@ type claim struct {
 
 // Pass starts what can start, in order, and records why the rest cannot.
 func (q *Queue) Pass(now time.Time, c Cluster) {
-	p := &pass{cluster: c, now: now, claims: map[*place.Node]claim{}}
+	p := &pass{cluster: c, now: now, freed: q.freed, claims: map[*place.Node]claim{}}
 	line := q.line(c)
 	for started := 0; line.Len() > 0 && started < passBudget; {
 		next, _ := line.PopMin()
@@ -98,7 +99,9 @@ func (q *Queue) Pass(now time.Time, c Cluster) {
 			line.Set(turn{b, b.head()})
 		}
 	}
-	q.due = line.Len() > 0
+	if q.due = line.Len() > 0; !q.due {
+		q.freed = q.freed[len(p.freed):]
+	}
 }
 
 // try starts the bucket's first job, or says why not.
@@ -107,10 +110,12 @@ func (p *pass) try(b *Bucket) (Verdict, bool) {
 	if verdict.Reason.Code == "" {
 		verdict.Reason = p.cluster.Admit(b.key, verdict.Head)
 	}
+	demand := b.binding.Demand
+	// What was freed counts only if the buckets ahead have left some of it.
+	b.starved = b.starved && !slices.ContainsFunc(p.freed, demand.CanUse)
 	if verdict.Reason.Code != "" {
 		return verdict, false
 	}
-	demand := b.binding.Demand
 	ahead := slices.IndexFunc(p.waiting, func(w *Bucket) bool {
 		return w.binding.Demand.Reach.IntersectionCardinality(&demand.Reach) > 0
 	})
@@ -119,7 +124,7 @@ func (p *pass) try(b *Bucket) (Verdict, bool) {
 			p.cluster.Start(verdict.Head, b.binding, limit, placed)
 			return Verdict{}, true
 		}
-		b.starved = ahead < 0
+		b.starved = ahead < 0 || demand.Fit(p.ready) == nil
 	}
 	switch outage := p.outage(b); {
 	case outage != nil:
@@ -151,6 +156,14 @@ func (p *pass) fit(b *Binding) (api.Minutes, []place.Placed) {
 		}
 	}
 	return limit, placed
+}
+
+// ready returns a node as it is, whatever has been promised of it.
+func (p *pass) ready(n *place.Node) *place.Node {
+	if !p.cluster.Ready(n) {
+		return nil
+	}
+	return n
 }
 
 // ledgersFor returns what a job with that time limit may have of each node.

@@ -93,7 +93,7 @@ type Queue struct {
 	verdicts Verdicts
 
 	due   bool          // A pass could decide something new.
-	freed []*place.Node // Nodes that gained room since the last pass.
+	freed []*place.Node // Nodes that gained room since the last pass that reached every bucket.
 }
 
 // NewQueue returns an empty queue.

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
@@ -118,6 +119,11 @@ func checkFilter(f api.JobFilter) error {
 	for _, ref := range f.Jobs {
 		tasks += ref.Tasks.Len()
 	}
+	for _, state := range f.States {
+		if !slices.Contains(slurmtext.States(), state) {
+			return invalid("%.40q is not a job state, such as PENDING", state)
+		}
+	}
 	return cmp.Or(
 		checkRange("the number of jobs named", len(f.Jobs), 0, maxReferences),
 		checkRange("the number of tasks named", tasks, 0, maxNamedTasks),
@@ -175,7 +181,7 @@ func checkPartitionUpdate(u api.PartitionUpdate) error {
 		err = cmp.Or(err, checkRange("a number of nodes or a priority", value(count), 0, math.MaxInt32))
 	}
 	for _, rate := range []*api.MemoryRate{u.DefaultMemory, u.MaxMemory} {
-		if rate != nil {
+		if value(rate) != (api.MemoryRate{}) {
 			err = cmp.Or(err, checkRange("the memory", rate.MiB, 0, api.MaxAmount.Whole()), checkOneOf("per", rate.Per, api.PerCPU, api.PerNode))
 		}
 	}

@@ -11,10 +11,11 @@ import (
 
 const (
 	maxComponents = 128
-	maxRequests   = 32      // In one component.
-	maxHostList   = 1 << 20 // In bytes.
-	maxNice       = math.MaxInt32 - 2
-	maxDelay      = api.Minutes(100 * 366 * 24 * 60)
+	maxRequests   = 32 // In one component.
+	// maxPlacement bounds the host lists and constraints of all components together, since every task's record has them.
+	maxPlacement = 128 << 10
+	maxNice      = math.MaxInt32 - 2
+	maxDelay     = api.Minutes(100 * 366 * 24 * 60)
 )
 
 func checkSubmission(s *api.Submission) error {
@@ -23,7 +24,7 @@ func checkSubmission(s *api.Submission) error {
 	*line = (*line)[:min(len(*line), api.MaxTextBytes)]
 	err := cmp.Or(
 		checkName("the key", s.Key), checkScript(s.Script), checkEnvironment(s.Environment),
-		checkSpec(&s.Spec), checkDependency(s.Dependency),
+		checkList("the arguments", s.Arguments, api.MaxArgumentBytes), checkSpec(&s.Spec), checkDependency(s.Dependency),
 	)
 	if s.Array != nil {
 		err = cmp.Or(err, checkRange("the array's step", s.Array.Step, 0, api.MaxIndex), checkRange("the array's limit", s.Array.Limit, 0, math.MaxInt32))
@@ -67,10 +68,12 @@ func checkSpec(spec *api.JobSpec) error {
 	if w := spec.Warning; w != nil {
 		err = cmp.Or(err, checkRange("the signal", w.Signal, 1, maxSignal), checkRange("the signal's time", w.Seconds, 0, math.MaxUint16), checkScope(w.Scope))
 	}
+	var placement []api.Bytes
 	for i := 0; err == nil && i < len(spec.Components); i++ {
-		err = checkComponent(spec.Components[i])
+		c := spec.Components[i]
+		err, placement = checkComponent(c), append(placement, api.Bytes(c.RequireNodes+c.ExcludeNodes+c.Constraint+c.Prefer))
 	}
-	return err
+	return cmp.Or(err, checkList("the host lists and constraints", placement, maxPlacement))
 }
 
 func checkBatch(b api.Batch) error {
@@ -80,7 +83,6 @@ func checkBatch(b api.Batch) error {
 	return cmp.Or(
 		checkText("the working directory", b.WorkDir), checkText("the script's path", b.Command),
 		checkText("the input file", b.Stdin), checkText("the output file", b.Stdout), checkText("the error file", b.Stderr),
-		checkList("the arguments", b.Arguments, api.MaxArgumentBytes),
 		checkOneOf("the open mode", b.OpenMode, "", api.OpenAppend, api.OpenTruncate), checkRange("the umask", value(b.Umask), 0, 0o777),
 	)
 }
@@ -88,7 +90,6 @@ func checkBatch(b api.Batch) error {
 func checkComponent(c api.Component) error {
 	err := cmp.Or(
 		checkExclusive(c.Exclusive), checkText("the constraint", c.Constraint), checkText("the preference", c.Prefer),
-		checkBytes("the list of nodes", c.RequireNodes, maxHostList), checkBytes("the list of excluded nodes", c.ExcludeNodes, maxHostList),
 		checkRange("the temporary disk", c.TmpDiskMiB, 0, math.MaxInt64), checkRange("the number of requests", len(c.Requests), 0, maxRequests),
 	)
 	for _, n := range []int{

@@ -49,16 +49,14 @@ func (s *Server) addJobRoutes(routes huma.API) {
 	})
 }
 
-// prepare checks a submission and parts it from its script and environment.
+// prepare checks a submission and makes its blobs, so that the core need not hash them.
 func prepare(c call, submission api.Submission) (cluster.Submit, error) {
 	if err := checkSubmission(&submission); err != nil {
 		return cluster.Submit{}, err
 	}
-	script, environment := []byte(submission.Script), model.PackEnvironment(submission.Environment)
-	submission.Script, submission.Environment = "", nil
 	return cluster.Submit{
 		Caller: c.caller, Submission: submission, History: cluster.History{},
-		Script: model.NewBlob(script), Environment: model.NewBlob(environment),
+		Script: model.NewBlob([]byte(submission.Script)), Arguments: model.Pack(submission.Arguments), Environment: model.Pack(submission.Environment),
 	}, nil
 }
 

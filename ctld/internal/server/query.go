@@ -23,7 +23,7 @@ func (s *Server) addQueryRoutes(routes huma.API) {
 	})
 	route(routes, "GET /jobs/{id}/environment", "environment", "Read a job's variables", func(c call, in *JobPath) ([]api.Bytes, error) {
 		data, err := s.private(c, in.ID, func(job *model.Job) model.Digest { return job.Environment })
-		return model.UnpackEnvironment(data), err
+		return model.Unpack(data), err
 	})
 }
 
