@@ -1,8 +1,15 @@
 BIN ?= bin
+PREFIX ?= /usr/local
+PROGRAMS := sluice sluice-ctld sluice-noded sluice-stepd
 SLURM_COMMANDS := sbatch squeue sinfo scancel scontrol sacct sacctmgr
 GO_BUILD := go build -trimpath -tags urfave_cli_no_docs -o $(BIN)/
 
-.PHONY: build
+# Scripts have no common suffix, so they are found by their first line.
+scripts = $(shell find .ci examples scripts test -type f ! -name "*.out" -exec awk 'FNR == 1 && /$(1)/ { print FILENAME }' {} +)
+SHELL_SCRIPTS = $(call scripts,^.!.*sh$$) $(wildcard test/conformance/lib/*.sh test/conformance/cases/*/*.sh)
+PYTHON_SCRIPTS = $(call scripts,^.!.*python3$$)
+
+.PHONY: build demo test test-system lint bench install clean
 
 # The commands and the supervisor are static, so that they start quickly and run
 # anywhere. The daemons need cgo to look users up through NSS.
@@ -10,3 +17,36 @@ build:
 	CGO_ENABLED=0 $(GO_BUILD) ./cmd/sluice ./cmd/sluice-stepd
 	CGO_ENABLED=1 $(GO_BUILD) ./cmd/sluice-ctld ./cmd/sluice-noded
 	@for name in $(SLURM_COMMANDS); do ln -sf sluice $(BIN)/$$name; done
+
+demo: build
+	$(BIN)/sluice up -- examples/pipeline/run
+
+# Go's test cache does not see a change to a program that a test builds and runs, hence -count=1.
+test: build
+	scripts/with-postgres go test -race -count=1 ./...
+	SLUICE_BIN=$(BIN) test/sites/check
+
+test-system: build
+	scripts/test-system $(BIN)
+
+lint:
+	golangci-lint run ./...
+	go vet -tags system ./...
+	go mod tidy -diff
+	@echo shellcheck; shellcheck $(SHELL_SCRIPTS)
+	flake8 --max-line-length=130 $(PYTHON_SCRIPTS)
+	mypy --strict --scripts-are-modules --cache-dir=.cache/mypy $(PYTHON_SCRIPTS)
+
+bench: build
+	SLUICE_BIN=$(BIN) test/bench/compare $(SCENARIOS)
+
+# The programs find one another by being in one directory.
+install: build
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(addprefix $(BIN)/,$(PROGRAMS))
+	for name in $(SLURM_COMMANDS); do ln -sf sluice "$(DESTDIR)$(PREFIX)/bin/$$name"; done
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/systemd/system" deploy/systemd/*.service
+	sed -i 's|=/usr/local/bin/|=$(PREFIX)/bin/|' "$(DESTDIR)$(PREFIX)"/lib/systemd/system/sluice-*.service
+
+clean:
+	rm -f $(addprefix $(BIN)/,$(PROGRAMS) $(SLURM_COMMANDS))
+	rm -rf .cache
