@@ -87,7 +87,9 @@ func complete(commands []*cli.Command) {
 	}
 }
 
-func usageError(_ *cli.Context, err error, _ bool) error { return err }
+func usageError(c *cli.Context, err error, _ bool) error {
+	return fmt.Errorf("%w; see %s --help", err, c.Command.HelpName)
+}
 
 // chooseCommand is the action of a command that only has subcommands.
 func chooseCommand(c *cli.Context) error {

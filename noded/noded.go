@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/hardware"
 	"github.com/sluice-hpc/sluice/internal/users"
 	"github.com/sluice-hpc/sluice/noded/internal/link"
+	"github.com/sluice-hpc/sluice/noded/internal/runner"
 	"github.com/sluice-hpc/sluice/pkg/api"
 	"github.com/sluice-hpc/sluice/pkg/client"
 )
@@ -69,7 +70,8 @@ func run(c *cli.Context, log *slog.Logger) error {
 	directory, notify := new(users.Directory), daemon.Notify(c)
 	var node *worker
 	if controller.Role == api.RoleWorker {
-		if node, err = newWorker(c.Context, controller.Host, spool, socket, !c.Bool("configured"), directory, log); err != nil {
+		options := runner.Options{Node: controller.Host, Cluster: controller.Pin, Spool: spool, Socket: socket, Users: directory, Log: log}
+		if node, err = newWorker(c.Context, options, !c.Bool("configured"), directory); err != nil {
 			return err
 		}
 	}
@@ -84,6 +86,14 @@ func run(c *cli.Context, log *slog.Logger) error {
 		group.Go(func() error {
 			controller.Serve(ctx, node, notify)
 			return nil
+		})
+		group.Go(func() error {
+			select {
+			case <-node.Lost():
+				return runner.ErrSpoolLost
+			case <-ctx.Done():
+				return nil
+			}
 		})
 	}
 	select {

@@ -2,7 +2,6 @@ package noded
 
 import (
 	"context"
-	"log/slog"
 	"os"
 
 	"github.com/sluice-hpc/sluice/internal/daemon"
@@ -20,8 +19,8 @@ type worker struct {
 	hardware *api.NodeSpec
 }
 
-func newWorker(ctx context.Context, name, spool, socket string, discover bool, directory *users.Directory, log *slog.Logger) (*worker, error) {
-	options := runner.Options{Node: name, Spool: spool, Socket: socket, Users: directory, Log: log}
+// newWorker completes the options and opens the spool. With discover, the node can join without being configured.
+func newWorker(ctx context.Context, options runner.Options, discover bool, directory *users.Directory) (*worker, error) {
 	var err error
 	if options.Supervisor, err = daemon.Sibling("sluice-stepd"); err != nil {
 		return nil, err
@@ -38,7 +37,7 @@ func newWorker(ctx context.Context, name, spool, socket string, discover bool, d
 		return nil, err
 	}
 	if discover {
-		if w.hardware, err = hardware.Discover(name); err != nil {
+		if w.hardware, err = hardware.Discover(options.Node); err != nil {
 			return nil, err
 		}
 	}

@@ -33,6 +33,8 @@ type Job struct {
 	Eligible  time.Time
 	Started   time.Time
 	Ended     time.Time
+	// Until is the time limit, if that was last given as an end time. Spec.TimeLimit is then rounded up from it.
+	Until time.Time
 
 	Partition string
 	// Replicas[0] runs the batch script.
@@ -106,12 +108,10 @@ func (j *Job) Ref() api.JobRef {
 // Active reports whether the job holds resources.
 func (j *Job) Active() bool { return j.State == api.JobRunning || j.State == api.JobCompleting }
 
-// Limit returns when a job that has started reaches its time limit, if it has one.
+// Limit returns when a job that has started reaches its time limit, and whether it has one.
+// Without one the time lies thousands of years ahead.
 func (j *Job) Limit() (time.Time, bool) {
-	if j.Spec.TimeLimit == api.Unlimited {
-		return time.Time{}, false
-	}
-	return After(j.Started, j.Spec.TimeLimit), true
+	return cmp.Or(j.Until, After(j.Started, j.Spec.TimeLimit)), j.Spec.TimeLimit != api.Unlimited
 }
 
 // After returns t plus a number of minutes, which may exceed a time.Duration.
@@ -155,7 +155,7 @@ func (j *Job) Public() api.Job {
 	job := api.Job{
 		ID: j.ID, Restarts: j.Attempt, Array: j.Array, Owner: j.Owner, Spec: *j.Spec,
 		State: j.State, Reason: api.Reason{Code: j.reason()}, Priority: j.Priority(), Dependency: j.Dependency,
-		Submitted: j.Submitted, Eligible: j.Eligible, Started: j.Started, Ended: j.Ended,
+		Submitted: j.Submitted, Eligible: j.Eligible, Started: j.Started, Ended: j.Ended, Until: j.Until,
 		Partition: j.Partition, Requested: j.Requested, Allocated: j.Allocated(), Exit: j.Exit,
 	}
 	if j.Ending != nil {

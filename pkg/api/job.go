@@ -36,6 +36,8 @@ type Job struct {
 	Eligible  time.Time `json:"eligible,omitzero"` // When nothing but resources held it back; may lie ahead.
 	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
+	// Until is when the job reaches its limit, if it was given an end time in place of a number of minutes.
+	Until time.Time `json:"until,omitzero"`
 	// Expected is when and where a waiting job should start, if that is known.
 	Expected *Expectation `json:"expected,omitempty"`
 

@@ -101,3 +101,14 @@ func TestWarningBeforeTheTimeLimit(t *testing.T) {
 	c.await("scancel -b -s USR2 "+job+"; tail -1 signals", "probed")
 	c.expect("grep -c warned signals", "1")
 }
+
+func TestEndTimeIsKeptToTheSecond(t *testing.T) {
+	c := newCluster(t, oneNode)
+	c.up()
+	job := c.submit("--time=60", pause)
+	script := c.paused(job, 0)
+	c.run("scontrol update JobId=" + job + " EndTime=now+2")
+	c.await("sacct -nXP -o state -j "+job, "TIMEOUT")
+	mustBeDead(t, "the script", script)
+	c.expect("grep -c 'DUE TO TIME LIMIT' slurm-"+job+".out", "1")
+}

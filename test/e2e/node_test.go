@@ -119,12 +119,12 @@ func TestSpoolLostUnderItsDaemon(t *testing.T) {
 	script := c.paused(job, 0)
 	check(t, os.Rename(c.spool("n1"), c.dir+"/lost"))
 
-	// The job is tried there again, which drains the node, and then moves on.
-	c.paused(job, 2)
+	// The daemon starts again as a new incarnation, and the node stays in service.
+	c.paused(job, 1)
 	mustBeDead(t, "the old copy", script)
-	c.expect("cat ran."+job+"; "+nodeState("n1"), "n1\nn2\ndrained")
 	c.letGo(job)
-	c.await(attempts(job), nodeFail+"\n"+nodeFail+"\n"+completed)
+	c.await(attempts(job), nodeFail+"\n"+completed)
+	c.await(attempts(c.submit("-w n1", "true")), completed)
 }
 
 func TestJobOnTwoNodesEndsWhenOneIsLost(t *testing.T) {

@@ -179,7 +179,7 @@ func (j Job) End() time.Time {
 	if !j.Ended.IsZero() || start.IsZero() || limit == 0 || limit == api.Unlimited {
 		return j.Ended
 	}
-	return time.Unix(start.Unix()+int64(limit)*60, 0)
+	return cmp.Or(j.Until, time.Unix(start.Unix()+int64(limit)*60, 0))
 }
 
 // Accrued returns when the job began to gain priority by waiting, or the zero time.

@@ -48,7 +48,7 @@ func (s *site) supervise(name, program string, args, variables []string, notifie
 	go func() {
 		defer close(c.done)
 		defer os.Remove(c.files + ".pid")
-		for {
+		for said := ""; ; {
 			began := time.Now()
 			cmd := exec.Command(filepath.Join(s.bin, program), append(args, "--"+daemon.NotifyFlag, "3")...)
 			cmd.Env = append(os.Environ(), variables...)
@@ -67,8 +67,11 @@ func (s *site) supervise(name, program string, args, variables []string, notifie
 					c.failure = err
 				}
 				return
-			default:
-				fmt.Fprintf(s.stderr, "sluice: restarting %s (%v); see %s.log\n", name, err, c.files)
+			case killed:
+				fmt.Fprintf(s.stderr, "sluice: restarting %s (%v)\n", name, err)
+			case c.lastWords() != said: // One that keeps failing alike is reported once.
+				said = c.lastWords()
+				fmt.Fprintf(s.stderr, "sluice: restarting %s until it works: %s\n", name, said)
 			}
 			time.Sleep(restartPause - time.Since(began))
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-hpc/sluice/internal/daemon"
 	"github.com/sluice-hpc/sluice/internal/slurmconf"
 	"github.com/sluice-hpc/sluice/internal/unixsock"
+	"github.com/sluice-hpc/sluice/pkg/api"
 	"github.com/sluice-hpc/sluice/pkg/client"
 )
 
@@ -123,13 +124,26 @@ func (s *site) await(c *child, signals <-chan os.Signal) error {
 	}
 }
 
+// glance returns a client for a question that is not worth waiting for.
+func (s *site) glance() *client.Client {
+	cluster, _ := client.New(client.Options{Address: s.socket(), Patience: time.Second}) // The path is absolute.
+	return cluster
+}
+
 func (s *site) rewound() bool {
-	cluster, err := client.New(client.Options{Address: s.socket(), Patience: time.Second})
-	if err != nil {
-		return false
-	}
-	info, err := cluster.Cluster(context.Background())
+	info, err := s.glance().Cluster(context.Background())
 	return err == nil && info.Rewound != nil
+}
+
+// warnOfJobs says what stopping the cluster does to the jobs that are running.
+func (s *site) warnOfJobs() {
+	if s.keepJobs || !closed(s.controller.ready) {
+		return
+	}
+	running := api.JobQuery{JobFilter: api.JobFilter{States: []api.JobState{api.JobRunning}}, Hidden: true}
+	if list, _ := s.glance().Jobs(context.Background(), running); len(list.Jobs) > 0 {
+		fmt.Fprintf(s.stderr, "sluice: ending the running jobs (%d); --state with --keep-jobs would leave them\n", len(list.Jobs))
+	}
 }
 
 // matchNodes starts a daemon for each node that has none. It is called whenever
@@ -199,6 +213,7 @@ func (s *site) stop() {
 	s.mu.Lock()
 	s.stopped = true
 	s.mu.Unlock()
+	s.warnOfJobs()
 	s.controller.stop(syscall.SIGTERM)
 	sig := endJobs
 	if s.keepJobs {

@@ -70,7 +70,8 @@ func (c *Cluster) freedAt(job *model.Job) time.Time {
 	if job.State == api.JobCompleting {
 		return job.Ended
 	}
-	return model.After(job.Started, job.Spec.TimeLimit)
+	limit, _ := job.Limit()
+	return limit
 }
 
 // timerBudget is the most timers that one Flush fires, so that a burst of them

@@ -44,7 +44,7 @@ func (u Update) apply(c *Cluster) (api.ActionResult, error) {
 		}
 		return func(job *model.Job) {
 			job = c.edit(job)
-			job.Spec, job.Requested, job.Hold = edited.Spec, edited.Requested, edited.Hold
+			job.Spec, job.Requested, job.Hold, job.Until = edited.Spec, edited.Requested, edited.Hold, edited.Until
 			if job.Array != nil && u.ArrayLimit != nil {
 				array := *job.Array
 				array.Limit, job.Array = *u.ArrayLimit, &array
@@ -75,6 +75,10 @@ func (u Update) edit(c *Cluster, job *model.Job) (*model.Job, error) {
 	}
 	edited, spec := c.edit(job), u.editSpec(job)
 	edited.Spec = &spec
+	if u.End != nil || u.TimeLimit != nil || u.TimeLimitDelta != 0 {
+		edited.Until = time.Time{}
+		set(&edited.Until, u.End)
+	}
 	if u.Priority != nil && *u.Priority == 0 {
 		edited.Hold, spec.Priority = c.holdBy(u.Caller, false), job.Spec.Priority
 	}
@@ -98,10 +102,12 @@ func (u Update) edit(c *Cluster, job *model.Job) (*model.Job, error) {
 func (u Update) authorise(c *Cluster, job, edited *model.Job) error {
 	denied := func(what string) error { return api.Errorf(api.ErrDenied, "only an operator may %s", what) }
 	was, is := job.Spec, edited.Spec
+	oldLimit, _ := job.Limit()
+	newLimit, _ := edited.Limit()
 	switch {
 	case c.operator(u.Caller):
 		return nil
-	case is.TimeLimit > was.TimeLimit && job.State != api.JobPending:
+	case newLimit.After(oldLimit) && job.State != api.JobPending:
 		return denied("raise the time limit of a job that has started")
 	case is.Nice < was.Nice:
 		return denied("lower a nice value")

@@ -55,6 +55,9 @@ func (r *Runner) follow(id model.RunID, launch *nodeproto.Launch) {
 	r.running[id] = current
 	r.following.Go(func() {
 		result := current.complete(launch)
+		if result.Fault != "" && r.spoolLost() {
+			return // A report would only bring the job back to this incarnation.
+		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.finish(report(id, result))

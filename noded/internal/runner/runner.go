@@ -35,6 +35,7 @@ type Directory interface {
 // Options are what a runner needs to know of its node.
 type Options struct {
 	Node       string
+	Cluster    string // The pin of the cluster that the host has joined, if it has.
 	Spool      string // An absolute path, which the caller has locked.
 	Supervisor string // The path of sluice-stepd.
 	Socket     string // Where jobs reach the cluster.
@@ -50,6 +51,7 @@ type Runner struct {
 	incarnation model.Incarnation
 	following   sync.WaitGroup
 	news        chan struct{}
+	lost        chan struct{}
 
 	mu       sync.Mutex
 	mark     *markFile
@@ -61,10 +63,10 @@ type Runner struct {
 // Open takes up whatever the spool holds.
 func Open(options Options) (*Runner, error) {
 	r := &Runner{
-		Options: options, news: make(chan struct{}, 1),
+		Options: options, news: make(chan struct{}, 1), lost: make(chan struct{}, 1),
 		running: map[model.RunID]*run{}, finished: map[model.RunID]nodeproto.Report{},
 	}
-	id, reborn, err := loadIdentity(r.Spool, r.Node)
+	id, reborn, err := loadIdentity(r.Spool, r.Node, r.Cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -72,10 +74,10 @@ func Open(options Options) (*Runner, error) {
 	if r.mark, err = openMark(r.Spool); err != nil {
 		return nil, err
 	}
-	if err := makePassage(r.runs()); err != nil {
+	if err := makePassage(runsPath(r.Spool)); err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(r.runs())
+	entries, err := os.ReadDir(runsPath(r.Spool))
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +101,7 @@ func Open(options Options) (*Runner, error) {
 // begin starts an incarnation. The controller takes a new one to have no jobs,
 // so it is saved only once those of the last are dead and can never be started.
 func (r *Runner) begin(id identity, runs []model.RunID) error {
-	ours := spool.Run(r.runs()).Marker() + "/"
+	ours := spool.Run(runsPath(r.Spool)).Marker() + "/"
 	if left := (orphans{marker: func(variable string) bool { return strings.HasPrefix(variable, ours) }}); !left.sweep(defaultSweepTimeout) {
 		return errors.New("processes of jobs that were lost with the spool cannot be killed")
 	}
@@ -113,10 +115,8 @@ func (r *Runner) begin(id identity, runs []model.RunID) error {
 	return spool.WriteJSON(identityPath(r.Spool), id)
 }
 
-func (r *Runner) runs() string { return filepath.Join(r.Spool, "runs") }
-
 func (r *Runner) dir(id model.RunID) spool.Run {
-	return spool.Run(filepath.Join(r.runs(), strconv.FormatUint(uint64(id), 10)))
+	return spool.Run(filepath.Join(runsPath(r.Spool), strconv.FormatUint(uint64(id), 10)))
 }
 
 // makePassage makes a directory that users can pass through, to their scripts, and not list.
@@ -177,6 +177,29 @@ func (r *Runner) Hello() nodeproto.Hello {
 // News receives a value when Reports has something to return.
 func (r *Runner) News() <-chan struct{} { return r.news }
 
+// ErrSpoolLost says that the incarnation is over, and the daemon must start again to begin the next.
+var ErrSpoolLost = errors.New("the spool has been removed")
+
+// Lost receives a value once the runner has found that ErrSpoolLost holds.
+func (r *Runner) Lost() <-chan struct{} { return r.lost }
+
+func (r *Runner) spoolLost() bool {
+	_, err := os.Lstat(identityPath(r.Spool))
+	lost := errors.Is(err, os.ErrNotExist)
+	if lost {
+		nudge(r.lost)
+	}
+	return lost
+}
+
+// nudge leaves a value in a channel that holds one, unless one is there.
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
 // Reports returns those that neither it nor Hello has returned yet.
 func (r *Runner) Reports() []nodeproto.Report {
 	r.mu.Lock()
@@ -193,10 +216,7 @@ func (r *Runner) finish(report nodeproto.Report) {
 	}
 	delete(r.running, report.Run)
 	r.finished[report.Run], r.unsent = report, append(r.unsent, report)
-	select {
-	case r.news <- struct{}{}:
-	default:
-	}
+	nudge(r.news)
 }
 
 // Obey carries out a message from the controller. It refuses one that is from a
@@ -211,6 +231,8 @@ func (r *Runner) Obey(m nodeproto.ToNode) error {
 	switch {
 	case m.Launch != nil && m.Launch.Incarnation != r.incarnation:
 		return fmt.Errorf("the launch of job %d is for an earlier incarnation of this node", m.Launch.Job)
+	case m.Launch != nil && r.spoolLost():
+		return ErrSpoolLost
 	case m.Launch != nil:
 		r.accept(m.Launch)
 	case m.Stop != nil:

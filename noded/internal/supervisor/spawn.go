@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sluice-hpc/sluice/noded/internal/spool"
 )
@@ -77,4 +80,23 @@ func follow(fd int, process spool.Process, news chan<- progress) {
 	if json.NewDecoder(io.LimitReader(conn, 64<<10)).Decode(&last) == nil && last.Fault != spool.FaultNode {
 		last.Fault = spool.FaultJob
 	}
+}
+
+// closedToUsers reports whether a directory of the spool is one that users cannot
+// run a script from. A node is never drained on the word of a user's process alone.
+func closedToUsers(dir string) bool {
+	var mount unix.Statfs_t
+	if unix.Statfs(dir, &mount) != nil || mount.Flags&unix.ST_NOEXEC != 0 {
+		return true
+	}
+	resolved, err := filepath.EvalSymlinks(dir)
+	for _, path := range []string{dir, resolved} {
+		for ; err == nil && path != "/"; path = filepath.Dir(path) {
+			var info os.FileInfo
+			if info, err = os.Stat(path); err == nil && info.Mode()&0o001 == 0 {
+				return true
+			}
+		}
+	}
+	return err != nil
 }

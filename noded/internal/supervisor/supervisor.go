@@ -126,8 +126,10 @@ func (s *supervisor) advance(p progress) bool {
 	case p.stderr != nil:
 		s.stderr = p.stderr
 		return false
+	case p.Fault == spool.FaultNode && closedToUsers(string(s.dir)):
+		s.fail(spool.FaultNode, p.Detail)
 	case p.Fault != "":
-		s.fail(p.Fault, p.Detail)
+		s.fail(spool.FaultJob, p.Detail)
 	}
 	s.running = true
 	for _, order := range s.deferred {
