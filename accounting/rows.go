@@ -133,6 +133,9 @@ func (s *Store) rowSets(changes []model.Change) ([]*rowSet, error) {
 func (s *Store) row(change model.Change) (*table, []any, error) {
 	switch c := change.(type) {
 	case *model.Blob:
+		if c.Data == nil { // The drivers would take it for NULL.
+			return blobsTable, []any{c.Digest[:], []byte{}}, nil
+		}
 		return blobsTable, []any{c.Digest[:], c.Data}, nil
 	case model.Deletion:
 		return deletionsTable, []any{string(c.Kind), c.Name}, nil
