@@ -47,7 +47,7 @@ func TestHistoryFilters(t *testing.T) {
 				j.Partition, j.Replicas[0].Node = "gpu", "n3"
 			}),
 			task(pending(3), 3, 2, 3, 4), task(running(6), 3, 0), task(ended(5, api.JobCompleted), 3, 1),
-			ended(4, api.JobRequeued), attempt(1, pending(4)))
+			ended(4, api.JobRequeued), retried(pending(4)))
 
 		type f = api.JobFilter
 		for name, c := range map[string]struct {
@@ -82,7 +82,7 @@ func TestHistoryFilters(t *testing.T) {
 		var visited []*model.Job
 		check(t, s.Each(t.Context(), []api.JobID{4, 3, 99}, func(j *model.Job) { visited = append(visited, j) }))
 		equal(t, "Each", visited, []*model.Job{
-			task(pending(3), 3, 2, 3, 4), attempt(1, pending(4)), task(ended(5, api.JobCompleted), 3, 1), task(running(6), 3, 0),
+			task(pending(3), 3, 2, 3, 4), retried(pending(4)), task(ended(5, api.JobCompleted), 3, 1), task(running(6), 3, 0),
 		})
 	})
 }
@@ -128,7 +128,7 @@ func TestHistoryPages(t *testing.T) {
 			id := api.JobID(2*pageRows - index)
 			changes = append(changes, task(ended(id, api.JobRequeued), 1, index))
 			if index == pageRows-1 {
-				changes = append(changes, attempt(1, task(running(id), 1, index)))
+				changes = append(changes, retried(task(running(id), 1, index)))
 			}
 		}
 		for _, change := range changes {
@@ -169,7 +169,7 @@ func TestHistorySteps(t *testing.T) {
 		s, _ := d.lead()
 		begun, earlier, batch, other := step(1, 1, api.BatchStep), step(1, 0, api.BatchStep), step(1, 1, api.BatchStep), step(1, 1, 0)
 		begun.State, begun.Ended, earlier.State, other.Name = api.JobRunning, time.Time{}, api.JobCancelled, awkward
-		first, second := ended(1, api.JobRequeued), attempt(1, ended(1, api.JobCompleted))
+		first, second := ended(1, api.JobRequeued), retried(ended(1, api.JobCompleted))
 		commit(t, s, first, earlier, begun, pending(2))
 		commit(t, s, second, other, batch)
 

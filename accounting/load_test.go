@@ -23,7 +23,7 @@ func TestJobsLoadAsCommitted(t *testing.T) {
 			}),
 			task(pending(2), 2, 3, 5, 7, 1000),
 			task(running(3), 2, 1),
-			attempt(1, running(4)),
+			retried(running(4)),
 			with(ended(5, api.JobCancelled), func(j *model.Job) {
 				j.Exit, j.Ending.Stop = api.ExitStatus{Signal: 15}, &api.Stop{Cause: api.StopCancelled, By: &j.Owner, Detail: awkward}
 			}),
@@ -173,7 +173,7 @@ func TestUnreadableRecordsAreSetAside(t *testing.T) {
 func TestSetAsideTakesEveryAttempt(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
 		s, _ := d.lead()
-		commit(t, s, ended(1, api.JobRequeued), attempt(1, pending(1)), pending(2))
+		commit(t, s, ended(1, api.JobRequeued), retried(pending(1)), pending(2))
 		check(t, s.SetAside(t.Context(), 1, errors.New("bad\x00")))
 		equal(t, "jobs", load(t, s).Jobs, []*model.Job{pending(2)})
 		equal(t, "set aside", d.query(`SELECT kind, name, reason FROM set_aside`), []string{"job|1|bad\uFFFD", "job|1|bad\uFFFD"})

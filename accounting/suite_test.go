@@ -181,8 +181,9 @@ func with(j *model.Job, edit func(*model.Job)) *model.Job {
 	return j
 }
 
-func attempt(n int, j *model.Job) *model.Job {
-	j.Attempt = n
+// retried makes j a second attempt.
+func retried(j *model.Job) *model.Job {
+	j.Attempt = 1
 	return j
 }
 
