@@ -91,9 +91,9 @@ vars() {
   echo "$out"
 }
 
-# Waiting. Each function polls and ends the case if the condition never holds.
+# Waiting. Each function polls, and ends the case after PATIENCE seconds (20).
 await() {
-  local end=$((SECONDS + 20))
+  local end=$((SECONDS + ${PATIENCE:-20}))
   until "$@" >/dev/null 2>&1; do
     [ $SECONDS -lt $end ] || { echo "gave up waiting for: $*"; squeue -o '%i %u %T %r %N'; exit 1; }
     sleep 0.1
