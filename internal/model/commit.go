@@ -28,6 +28,7 @@ type Deletion RecordKey
 func (*Job) change()           {}
 func (*Step) change()          {}
 func (*Blob) change()          {}
+func (*Capacity) change()      {}
 func (Deletion) change()       {}
 func (*Node) change()          {}
 func (*PartitionEdit) change() {}

@@ -31,8 +31,19 @@ type Config struct {
 	CountMemory bool
 	// OneTaskPerCore makes a job's TasksPerCore 1 unless it says otherwise.
 	OneTaskPerCore bool
-	// Backfill lets a job pass a waiting one that it does not delay.
-	Backfill bool
+
+	Priority PriorityConfig
+	Preempt  PreemptConfig
+	Backfill BackfillConfig
+	// Licenses has the cluster's total of each, by its name as a resource.
+	Licenses api.TRES
+	// UserTop lets ordinary users put their own jobs first.
+	UserTop bool
+	// Zone is where reset periods and recurring reservations keep their time of day.
+	Zone *time.Location
+	// Replay is set where nobody reads the queue. Expected starts are then not
+	// worked out, and priorities no more often than their Period.
+	Replay bool
 
 	FirstJobID api.JobID
 	// MaxArraySize is one more than the largest task index; zero forbids arrays.
@@ -45,11 +56,17 @@ type Config struct {
 	EnforcePartitionLimits PartitionLimitRule
 	EnforceAssociations    bool // A user needs an association to submit.
 	EnforceQOS             bool // The association must allow the job's QOS.
+	EnforceLimits          bool // The limits of associations and QOS bind.
+	SafeLimits             bool // A job starts only if it can end within the limits on minutes.
 
 	JobRequeue              bool
 	JobFileAppend           bool
 	KillOnInvalidDependency bool
 	OverTime                api.Minutes
+	// ReservationOverRun is how long a job may outlast its reservation.
+	ReservationOverRun api.Minutes
+	// RequeueDelay is how long a job waits after a requeue for any cause but preemption.
+	RequeueDelay time.Duration
 
 	// KillWait separates SIGTERM from SIGKILL. A process that is still there
 	// UnkillableTimeout after SIGKILL drains its node.

@@ -60,7 +60,7 @@ func (f *Filter) Matches(j *Job) bool {
 	return (f.Owner == "" || f.Owner == j.Owner.User) &&
 		allowsID(f.Users, j.Owner.User, j.Owner.UID) && allowsID(f.Groups, j.Owner.Group, j.Owner.GID) &&
 		allows(f.Accounts, j.Spec.Account) && allows(f.QOS, j.Spec.QOS) &&
-		allows(f.Names, j.Spec.Name) && allows(f.WCKeys, j.Spec.WCKey) &&
+		allows(f.Reservations, j.Spec.Reservation) && allows(f.Names, j.Spec.Name) && allows(f.WCKeys, j.Spec.WCKey) &&
 		f.matchesPartition(j) && f.matchesNodes(j)
 }
 

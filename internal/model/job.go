@@ -33,6 +33,8 @@ type Job struct {
 	Eligible  time.Time
 	Started   time.Time
 	Ended     time.Time
+	// Paused is how long it has been suspended, not counting a suspension that still lasts.
+	Paused time.Duration
 	// Until is the time limit, if that was last given as an end time. Spec.TimeLimit is then rounded up from it.
 	Until time.Time
 

@@ -83,6 +83,7 @@ type ToNode struct {
 	Launch  *Launch
 	Stop    *Stop
 	Signal  *Signal
+	Pause   *Pause
 	Ack     model.RunID // Its report is durable, so the node may forget the run.
 }
 
@@ -132,4 +133,13 @@ type Signal struct {
 	Scope  api.SignalScope
 	// Warning marks the signal before the time limit, which a run gets only once.
 	Warning bool
+}
+
+// Pause suspends a run, or lets it go on. A hello is answered with one for each
+// run that is or has been suspended, and one that changes nothing is passed over.
+type Pause struct {
+	Run    model.RunID
+	Paused bool
+	// Grace separates SIGTSTP from SIGSTOP.
+	Grace time.Duration
 }

@@ -95,7 +95,7 @@ func (l *loader) readJobLimits() {
 }
 
 func (l *loader) readScheduling() {
-	l.config.Backfill = l.choice(l.cluster["SchedulerType"], "sched/backfill sched/builtin") != "sched/builtin"
+	l.config.Backfill.Enabled = l.choice(l.cluster["SchedulerType"], "sched/backfill sched/builtin") != "sched/builtin"
 	// kill_invalid_depend was once a word of SchedulerParameters, and still works there.
 	for _, p := range []pair{l.cluster["SchedulerParameters"], l.cluster["DependencyParameters"]} {
 		for _, word := range p.words() {

@@ -39,6 +39,7 @@ func (l *loader) buildPartitions(records, setRecords []section) {
 }
 
 func (l *loader) partition(s section) api.Partition {
+	mode, _ := slurmtext.ParsePreemptMode(cmp.Or(s["PreemptMode"].value, l.cluster["PreemptMode"].value))
 	priority := s.number("Priority", 1)
 	p := api.Partition{
 		Name:              s["PartitionName"].value,
@@ -54,9 +55,9 @@ func (l *loader) partition(s section) api.Partition {
 		PriorityTier:      int(min(s.number("PriorityTier", priority), math.MaxUint16)),
 		PriorityJobFactor: int(min(s.number("PriorityJobFactor", priority), math.MaxUint16)),
 		QOS:               s["QOS"].value,
-		PreemptMode:       strings.ToUpper(cmp.Or(s["PreemptMode"].value, l.cluster["PreemptMode"].value)),
+		PreemptMode:       mode,
 		GraceSeconds:      int(finite(s.number("GraceTime", 0))),
-		BillingWeights:    s["TRESBillingWeights"].value,
+		BillingText:       s["TRESBillingWeights"].value,
 	}
 	if p.Name == "" {
 		l.faultf(s["PartitionName"].at, "a partition needs a name")

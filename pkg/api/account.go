@@ -28,6 +28,8 @@ type User struct {
 	Name           string     `json:"name"`
 	DefaultAccount string     `json:"default_account,omitempty"`
 	Level          AdminLevel `json:"level,omitempty"`
+	// Coordinates lists the accounts whose subtrees, and their jobs, the user looks after.
+	Coordinates []string `json:"coordinates,omitempty"`
 }
 
 // AdminLevel is what a user may do beyond their own jobs.
@@ -53,6 +55,7 @@ type Association struct {
 	AssociationKey
 	Shares Shares `json:"shares"`
 	Policy Policy `json:"policy,omitzero"`
+	Quota  Quota  `json:"quota,omitzero"` // Only an account's own association has one.
 	// Effective is filled in replies: Policy with what is inherited from above.
 	Effective Policy `json:"effective,omitzero"`
 }
@@ -78,19 +81,6 @@ type ListSet struct {
 	Only   []string `json:"only,omitempty"`
 	Add    []string `json:"add,omitempty"`
 	Remove []string `json:"remove,omitempty"`
-}
-
-// QOS is a quality of service.
-type QOS struct {
-	Name         string   `json:"name"`
-	Description  string   `json:"description,omitempty"`
-	Priority     uint32   `json:"priority,omitempty"`
-	Flags        []string `json:"flags,omitempty"`
-	Preempt      []string `json:"preempt,omitempty"`
-	PreemptMode  string   `json:"preempt_mode,omitempty"`
-	GraceSeconds int64    `json:"grace_seconds,omitempty"`
-	UsageFactor  float64  `json:"usage_factor"`
-	Limits       Limits   `json:"limits,omitzero"`
 }
 
 // AccountEdits are applied in order, all or none.
@@ -142,17 +132,7 @@ type AssociationEdit struct {
 	DefaultQOS *string  `json:"default_qos,omitempty"` // Empty to inherit again.
 	QOS        *ListSet `json:"qos,omitempty"`         // Empty to inherit again.
 	Limits     Limits   `json:"limits,omitzero"`
-}
-
-// QOSPatch is an edit of a QOS. An empty ListSet clears its list.
-type QOSPatch struct {
-	Name         string   `json:"name"`
-	Description  *string  `json:"description,omitempty"`
-	Priority     *uint32  `json:"priority,omitempty"`
-	Flags        *ListSet `json:"flags,omitempty"`
-	Preempt      *ListSet `json:"preempt,omitempty"`
-	PreemptMode  *string  `json:"preempt_mode,omitempty"`
-	GraceSeconds *int64   `json:"grace_seconds,omitempty"`
-	UsageFactor  *float64 `json:"usage_factor,omitempty"`
-	Limits       Limits   `json:"limits,omitzero"`
+	Quota      Quota    `json:"quota,omitzero"`
+	// ClearUsage zeroes the usage of the association and of all below it.
+	ClearUsage bool `json:"clear_usage,omitempty"`
 }

@@ -32,6 +32,22 @@ type Requeue struct {
 	Incomplete bool `json:"incomplete,omitempty"`
 }
 
+// Suspend stops the processes of the selected jobs and frees their CPUs, until a Resume.
+type Suspend struct {
+	Filter JobFilter `json:"filter"`
+}
+
+// Resume lets suspended jobs go on, as soon as their CPUs are free.
+type Resume struct {
+	Filter JobFilter `json:"filter"`
+}
+
+// Top puts waiting jobs, in this order, ahead of their owner's others in the same
+// partition, account and QOS. It changes nice values, and gains nothing on other users.
+type Top struct {
+	Jobs []JobRef `json:"jobs"`
+}
+
 // JobUpdate edits the selected jobs, each wholly or not at all. A nil field is left alone.
 type JobUpdate struct {
 	Filter JobFilter `json:"filter"`
@@ -47,22 +63,28 @@ type JobUpdate struct {
 	ArrayLimit   *int        `json:"array_limit,omitempty"`
 	Nice         *int32      `json:"nice,omitempty"`
 	Priority     *uint32     `json:"priority,omitempty"` // Zero holds the job.
+	SiteFactor   *int32      `json:"site_factor,omitempty"`
+	NoPreempt    *bool       `json:"no_preempt,omitempty"`
 	// End is for jobs that have started, which only an operator may lengthen.
 	TimeLimit      *Minutes   `json:"time_limit,omitempty"`
 	TimeLimitDelta Minutes    `json:"time_limit_delta,omitempty"`
 	End            *time.Time `json:"end,omitempty"`
 
 	// These may change while the job waits.
-	Partitions *[]string   `json:"partitions,omitempty"`
-	Account    *string     `json:"account,omitempty"`
-	QOS        *string     `json:"qos,omitempty"`
-	TimeMin    *Minutes    `json:"time_min,omitempty"`
-	Begin      *time.Time  `json:"begin,omitempty"`
-	Dependency *Dependency `json:"dependency,omitempty"`
-	WorkDir    *Bytes      `json:"work_dir,omitempty"`
-	Stdin      *Bytes      `json:"stdin,omitempty"`
-	Stdout     *Bytes      `json:"stdout,omitempty"`
-	Stderr     *Bytes      `json:"stderr,omitempty"`
+	Partitions  *[]string   `json:"partitions,omitempty"`
+	Account     *string     `json:"account,omitempty"`
+	QOS         *string     `json:"qos,omitempty"`
+	QOSChoices  *[]string   `json:"qos_choices,omitempty"`
+	Reservation *string     `json:"reservation,omitempty"`
+	Licenses    *TRES       `json:"licenses,omitempty"`
+	Deadline    *time.Time  `json:"deadline,omitempty"`
+	TimeMin     *Minutes    `json:"time_min,omitempty"`
+	Begin       *time.Time  `json:"begin,omitempty"`
+	Dependency  *Dependency `json:"dependency,omitempty"`
+	WorkDir     *Bytes      `json:"work_dir,omitempty"`
+	Stdin       *Bytes      `json:"stdin,omitempty"`
+	Stdout      *Bytes      `json:"stdout,omitempty"`
+	Stderr      *Bytes      `json:"stderr,omitempty"`
 	// Shape changes the job's first component.
 	Shape *ShapeUpdate `json:"shape,omitempty"`
 }

@@ -74,6 +74,11 @@ const (
 	ErrDependency        ErrorCode = "invalid_dependency"
 	ErrCircular          ErrorCode = "circular_dependency"
 	ErrQueueFull         ErrorCode = "queue_full"
+	ErrLicense           ErrorCode = "invalid_license"
+	ErrReservation       ErrorCode = "invalid_reservation"
+	ErrReservationDenied ErrorCode = "reservation_denied"
+	// ErrLimit means that the job breaks a limit of its QOS or association. Its subject is the ReasonCode.
+	ErrLimit ErrorCode = "limit"
 	// ErrUnsatisfiable means that no choice of the partition's nodes would do.
 	// Its subject is the ResourceName that ruled them out, if one alone did.
 	ErrUnsatisfiable ErrorCode = "unsatisfiable"
@@ -81,12 +86,22 @@ const (
 
 // Refusals of a change to a job or a node.
 const (
-	ErrUnknownJob    ErrorCode = "unknown_job"
-	ErrNotOwner      ErrorCode = "not_owner"
-	ErrJobEnded      ErrorCode = "job_ended"
-	ErrJobHeld       ErrorCode = "job_held"
-	ErrJobPending    ErrorCode = "job_pending"
-	ErrJobNotPending ErrorCode = "job_not_pending"
-	ErrDisabled      ErrorCode = "disabled" // Such as requeueing a --no-requeue job.
-	ErrNodeState     ErrorCode = "invalid_node_state"
+	ErrUnknownJob      ErrorCode = "unknown_job"
+	ErrNotOwner        ErrorCode = "not_owner"
+	ErrJobEnded        ErrorCode = "job_ended"
+	ErrJobHeld         ErrorCode = "job_held"
+	ErrJobPending      ErrorCode = "job_pending"
+	ErrJobNotPending   ErrorCode = "job_not_pending"
+	ErrJobNotRunning   ErrorCode = "job_not_running"
+	ErrJobNotSuspended ErrorCode = "job_not_suspended"
+	ErrDisabled        ErrorCode = "disabled" // Such as requeueing a --no-requeue job.
+	ErrNodeState       ErrorCode = "invalid_node_state"
+)
+
+// Refusals of a reservation. One that jobs still use cannot be deleted, with ErrInUse.
+const (
+	ErrReservationTime    ErrorCode = "reservation_time"
+	ErrReservationEmpty   ErrorCode = "reservation_empty" // It admits nobody, or holds nothing.
+	ErrReservationOverlap ErrorCode = "reservation_overlap"
+	ErrNodesBusy          ErrorCode = "nodes_busy"
 )

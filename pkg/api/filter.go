@@ -59,17 +59,18 @@ func (r *JobRef) UnmarshalText(text []byte) (err error) {
 // JobFilter selects the jobs that match a member of every list that is not empty.
 // Where Jobs names some tasks of a folded record, only those are selected.
 type JobFilter struct {
-	Jobs       []JobRef   `json:"jobs,omitempty"`
-	Users      []string   `json:"users,omitempty"`  // Names or numeric ids.
-	Groups     []string   `json:"groups,omitempty"` // Names or numeric ids.
-	Mine       bool       `json:"mine,omitempty"`   // Only the caller's.
-	Accounts   []string   `json:"accounts,omitempty"`
-	Partitions []string   `json:"partitions,omitempty"`
-	QOS        []string   `json:"qos,omitempty"`
-	Names      []Bytes    `json:"names,omitempty"`
-	WCKeys     []Bytes    `json:"wckeys,omitempty"`
-	States     []JobState `json:"states,omitempty"`
-	Nodes      string     `json:"nodes,omitempty"` // A host list; the job was given one of them.
+	Jobs         []JobRef   `json:"jobs,omitempty"`
+	Users        []string   `json:"users,omitempty"`  // Names or numeric ids.
+	Groups       []string   `json:"groups,omitempty"` // Names or numeric ids.
+	Mine         bool       `json:"mine,omitempty"`   // Only the caller's.
+	Accounts     []string   `json:"accounts,omitempty"`
+	Partitions   []string   `json:"partitions,omitempty"`
+	QOS          []string   `json:"qos,omitempty"`
+	Reservations []string   `json:"reservations,omitempty"`
+	Names        []Bytes    `json:"names,omitempty"`
+	WCKeys       []Bytes    `json:"wckeys,omitempty"`
+	States       []JobState `json:"states,omitempty"`
+	Nodes        string     `json:"nodes,omitempty"` // A host list; the job was given one of them.
 }
 
 // JobQuery selects from the queue.

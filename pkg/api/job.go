@@ -34,8 +34,14 @@ type Job struct {
 
 	Submitted time.Time `json:"submitted"`
 	Eligible  time.Time `json:"eligible,omitzero"` // When nothing but resources held it back; may lie ahead.
+	Accrued   time.Time `json:"accrued,omitzero"`  // Since when its age counts towards its priority.
 	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
+	// Suspended is when the job was suspended, if it still is, and Paused how long it had been before that.
+	Suspended time.Time     `json:"suspended,omitzero"`
+	Paused    time.Duration `json:"paused_ns,omitempty"`
+	// Preemptible is from when a running job can be evicted, if it has an exempt time.
+	Preemptible time.Time `json:"preemptible,omitzero"`
 	// Until is when the job reaches its limit, if it was given an end time in place of a number of minutes.
 	Until time.Time `json:"until,omitzero"`
 	// Expected is when and where a waiting job should start, if that is known.
@@ -55,7 +61,8 @@ type Job struct {
 	Allocated TRES `json:"allocated,omitempty"`
 
 	Exit ExitStatus `json:"exit,omitzero"`
-	Stop *Stop      `json:"stop,omitempty"`
+	// Stop is also set on a job that runs out its grace time, or is suspended for another.
+	Stop *Stop `json:"stop,omitempty"`
 	// Steps are filled in by the history alone.
 	Steps []Step `json:"steps,omitempty"`
 }
@@ -113,6 +120,7 @@ type JobState string
 const (
 	JobPending    JobState = "PENDING"
 	JobRunning    JobState = "RUNNING"
+	JobSuspended  JobState = "SUSPENDED"
 	JobCompleting JobState = "COMPLETING"
 	JobCompleted  JobState = "COMPLETED"
 	JobFailed     JobState = "FAILED"
@@ -120,10 +128,14 @@ const (
 	JobTimeout    JobState = "TIMEOUT"
 	JobNodeFail   JobState = "NODE_FAIL"
 	JobRequeued   JobState = "REQUEUED"
+	JobPreempted  JobState = "PREEMPTED"
+	JobDeadline   JobState = "DEADLINE"
 )
 
 // Ended reports whether the state is final for its attempt.
-func (s JobState) Ended() bool { return s != JobPending && s != JobRunning && s != JobCompleting }
+func (s JobState) Ended() bool {
+	return s != JobPending && s != JobRunning && s != JobSuspended && s != JobCompleting
+}
 
 // ExitStatus is how a process ended: with a code, or by a signal.
 type ExitStatus struct {
@@ -137,6 +149,9 @@ type Stop struct {
 	By     *Identity `json:"by,omitempty"`   // Who asked, if somebody did.
 	Node   string    `json:"node,omitempty"` // The node at fault.
 	Detail string    `json:"detail,omitempty"`
+	// For is the job that this one was evicted for, and At when it was chosen.
+	For *JobRef   `json:"for,omitempty"`
+	At  time.Time `json:"at,omitzero"`
 }
 
 // StopCause is a reason for taking a job's resources, or its place in the queue, away.
@@ -150,6 +165,9 @@ const (
 	StopNodeFailure  StopCause = "node_failure"
 	StopLaunchFailed StopCause = "launch_failed" // Through the job's own fault.
 	StopDependency   StopCause = "dependency"
+	StopDeadline     StopCause = "deadline"
+	StopPreempted    StopCause = "preempted" // For a job of a stronger QOS or partition.
+	StopReclaimed    StopCause = "reclaimed" // For the account that it had borrowed from.
 )
 
 // StepID numbers the steps of a job from zero.

@@ -32,14 +32,17 @@ type Node struct {
 	Partitions []string `json:"partitions,omitempty"`
 
 	// Registered is set once its daemon has ever connected, and Responding while it is connected.
-	Registered bool      `json:"registered"`
-	Responding bool      `json:"responding"`
-	Down       bool      `json:"down,omitempty"`
-	Drain      bool      `json:"drain,omitempty"`
-	Fail       bool      `json:"fail,omitempty"`       // Drained, because it is expected to fail.
-	Completing bool      `json:"completing,omitempty"` // Some job's processes are being ended.
-	Note       Note      `json:"note,omitzero"`
-	ResumeAt   time.Time `json:"resume_at,omitzero"` // When it returns to service by itself.
+	Registered bool `json:"registered"`
+	Responding bool `json:"responding"`
+	Down       bool `json:"down,omitempty"`
+	Drain      bool `json:"drain,omitempty"`
+	Fail       bool `json:"fail,omitempty"`       // Drained, because it is expected to fail.
+	Completing bool `json:"completing,omitempty"` // Some job's processes are being ended.
+	// Reservation is one that is active on the node, and Maintenance says whether any such is for maintenance.
+	Reservation string    `json:"reservation,omitempty"`
+	Maintenance bool      `json:"maintenance,omitempty"`
+	Note        Note      `json:"note,omitzero"`
+	ResumeAt    time.Time `json:"resume_at,omitzero"` // When it returns to service by itself.
 
 	Jobs int `json:"jobs,omitempty"`
 	// Allocated sums the grants of those jobs, for each name and model.

@@ -33,11 +33,14 @@ type Partition struct {
 	PriorityTier      int `json:"priority_tier"`
 	PriorityJobFactor int `json:"priority_job_factor"`
 
-	// QOS, PreemptMode, GraceSeconds and BillingWeights are as configured, and are only shown.
-	QOS            string `json:"qos,omitempty"`
-	PreemptMode    string `json:"preempt_mode,omitempty"`
-	GraceSeconds   int    `json:"grace_seconds,omitempty"`
-	BillingWeights string `json:"billing_weights,omitempty"`
+	QOS                string `json:"qos,omitempty"` // Its limits bind every job in the partition.
+	RequireReservation bool   `json:"require_reservation,omitempty"`
+	// PreemptMode is the cluster's unless the partition sets one.
+	PreemptMode  PreemptMode `json:"preempt_mode,omitzero"`
+	GraceSeconds int         `json:"grace_seconds,omitempty"`
+	// Billing is empty if jobs are billed by the CPU. BillingText is how it was written.
+	Billing     Weights `json:"billing,omitempty"`
+	BillingText string  `json:"billing_text,omitempty"`
 
 	// Closed is set in a reply if the caller's groups may not use the partition.
 	Closed bool `json:"closed,omitempty"`
@@ -94,4 +97,9 @@ type PartitionUpdate struct {
 	LeastLoaded       *bool           `json:"least_loaded,omitempty"`
 	PriorityTier      *int            `json:"priority_tier,omitempty"`
 	PriorityJobFactor *int            `json:"priority_job_factor,omitempty"`
+
+	QOS                *string      `json:"qos,omitempty"`
+	RequireReservation *bool        `json:"require_reservation,omitempty"`
+	PreemptMode        *PreemptMode `json:"preempt_mode,omitempty"`
+	GraceSeconds       *int         `json:"grace_seconds,omitempty"`
 }

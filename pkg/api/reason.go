@@ -6,17 +6,36 @@ type Reason struct {
 	// Nodes is a host list of the down or drained nodes without which the job cannot
 	// start. The code is ReasonNodesUnavailable if it named them, and else ReasonResources.
 	Nodes string `json:"nodes,omitempty"`
-	// Asked and Limit are the two sides of a limit that is in the way, in its own unit.
+	// Reservation is the job's own for ReasonReservation. With ReasonNodesUnavailable
+	// it is another that is in the way, and Maintenance says whether it is for that.
+	Reservation string `json:"reservation,omitempty"`
+	Maintenance bool   `json:"maintenance,omitempty"`
+
+	// Name, Scope and Resource say which limit of an association or QOS is in the way.
+	// Resource also names the licence, or what is guaranteed.
+	Name     LimitName    `json:"name,omitempty"`
+	Scope    Scope        `json:"scope,omitzero"`
+	Resource ResourceName `json:"resource,omitempty"`
+	// Asked is the job's part, Used that of others, and Limit the bound on their sum, in
+	// the limit's own unit. For ReasonGuarantee, Limit is what is not kept for other accounts.
 	Asked int64 `json:"asked,omitempty"`
+	Used  int64 `json:"used,omitempty"`
 	Limit int64 `json:"limit,omitempty"`
-	// Behind is the job ahead, for ReasonPriority.
-	Behind JobID `json:"behind,omitempty"`
+}
+
+// Scope is the jobs that a limit counts: those of an association or, if QOS is
+// set, those of that QOS, and then perhaps only one user's or one account's.
+type Scope struct {
+	QOS       string `json:"qos,omitempty"`
+	Account   string `json:"account,omitempty"`
+	User      string `json:"user,omitempty"`
+	Partition string `json:"partition,omitempty"`
 }
 
 // ReasonCode is Slurm's word for a reason. It is empty where Slurm says "None".
 type ReasonCode string
 
-// Why a job waits.
+// Why a job waits. Limits have Slurm's words too, such as "AssocGrpCpuLimit", which are not listed.
 const (
 	ReasonResources          ReasonCode = "Resources"
 	ReasonPriority           ReasonCode = "Priority"
@@ -37,6 +56,11 @@ const (
 	ReasonBadConstraints     ReasonCode = "BadConstraints"
 	ReasonInvalidAccount     ReasonCode = "InvalidAccount"
 	ReasonInvalidQOS         ReasonCode = "InvalidQOS"
+	ReasonLicenses           ReasonCode = "Licenses"
+	ReasonReservation        ReasonCode = "Reservation"
+	ReasonReservationDeleted ReasonCode = "ReservationDeleted"
+	ReasonUsageThreshold     ReasonCode = "QOSUsageThreshold"
+	ReasonGuarantee          ReasonCode = "QuotaGuarantee" // What is free is guaranteed to other accounts.
 	ReasonSystemFailure      ReasonCode = "SystemFailure"
 )
 
@@ -45,6 +69,7 @@ const (
 	ReasonNonZeroExit   ReasonCode = "NonZeroExitCode"
 	ReasonRaisedSignal  ReasonCode = "RaisedSignal"
 	ReasonTimeLimit     ReasonCode = "TimeLimit"
+	ReasonDeadline      ReasonCode = "DeadLine"
 	ReasonNodeDown      ReasonCode = "NodeDown"
 	ReasonLaunchFailure ReasonCode = "JobLaunchFailure"
 )

@@ -80,6 +80,12 @@ func GRES(name string) ResourceName { return ResourceName("gres/" + name) }
 // GRES returns the bare name of a generic resource, and whether n is one.
 func (n ResourceName) GRES() (string, bool) { return strings.CutPrefix(string(n), "gres/") }
 
+// LicenseName returns the name of a licence as a resource, such as "license/matlab".
+func LicenseName(name string) ResourceName { return ResourceName("license/" + name) }
+
+// License returns the bare name of a licence, and whether n is one.
+func (n ResourceName) License() (string, bool) { return strings.CutPrefix(string(n), "license/") }
+
 // Typed returns the name under which one model of a resource is counted, such
 // as "gres/gpu:a100". An empty model gives n.
 func (n ResourceName) Typed(model string) ResourceName {

@@ -57,13 +57,21 @@ type JobSpec struct {
 	Partitions []string `json:"partitions,omitempty"` // The job runs in whichever can start it first.
 	Account    string   `json:"account,omitempty"`
 	QOS        string   `json:"qos,omitempty"`
+	// QOSChoices lists several, of which the job runs under whichever can start it first. QOS is then filled in.
+	QOSChoices []string `json:"qos_choices,omitempty"`
 	WCKey      Bytes    `json:"wckey,omitempty"`
 	Nice       int32    `json:"nice,omitempty"`
-	Priority   uint32   `json:"priority,omitempty"` // Replaces the computed priority; for operators.
+	Priority   uint32   `json:"priority,omitempty"`    // Replaces the computed priority; for operators.
+	SiteFactor int32    `json:"site_factor,omitempty"` // Added to the computed priority; for operators.
+	NoPreempt  bool     `json:"no_preempt,omitempty"`  // The job evicts no other.
+
+	Reservation string `json:"reservation,omitempty"`
+	Licenses    TRES   `json:"licenses,omitempty"` // By their names as resources: "license/matlab".
 
 	TimeLimit Minutes   `json:"time_limit,omitempty"`
 	TimeMin   Minutes   `json:"time_min,omitempty"` // The limit may be cut to this if the job then starts sooner.
 	Begin     time.Time `json:"begin,omitzero"`
+	Deadline  time.Time `json:"deadline,omitzero"` // The job is dropped once it could not end by then.
 	Warning   *Warning  `json:"warning,omitempty"`
 
 	Requeue *bool `json:"requeue,omitempty"`

@@ -103,6 +103,21 @@ func (c *Client) Requeue(ctx context.Context, r api.Requeue) (api.ActionResult, 
 	return c.act(ctx, "requeue", r, false)
 }
 
+// Suspend stops running jobs until they are resumed.
+func (c *Client) Suspend(ctx context.Context, r api.Suspend) (api.ActionResult, error) {
+	return c.act(ctx, "suspend", r, false)
+}
+
+// Resume lets suspended jobs go on.
+func (c *Client) Resume(ctx context.Context, r api.Resume) (api.ActionResult, error) {
+	return c.act(ctx, "resume", r, false)
+}
+
+// Top puts waiting jobs ahead of their owner's others.
+func (c *Client) Top(ctx context.Context, r api.Top) error {
+	return c.send(ctx, call{method: http.MethodPost, path: "/jobs/top", body: r, repeatable: true})
+}
+
 // UpdateJobs edits jobs.
 func (c *Client) UpdateJobs(ctx context.Context, r api.JobUpdate) (api.ActionResult, error) {
 	return c.act(ctx, "update", r, r.TimeLimitDelta == 0)
@@ -120,6 +135,7 @@ func filterQuery(f api.JobFilter) url.Values {
 	addAll(query, "account", f.Accounts)
 	addAll(query, "partition", f.Partitions)
 	addAll(query, "qos", f.QOS)
+	addAll(query, "reservation", f.Reservations)
 	addAll(query, "name", f.Names)
 	addAll(query, "wckey", f.WCKeys)
 	addAll(query, "state", f.States)

@@ -152,7 +152,9 @@ func Devices(r api.Resource) string {
 }
 
 // PreemptMode writes a partition's mode of preemption.
-func PreemptMode(p *api.Partition) string { return strings.ToUpper(cmp.Or(p.PreemptMode, "OFF")) }
+func PreemptMode(p *api.Partition) string {
+	return cmp.Or(slurmtext.FormatPreemptMode(p.PreemptMode), "OFF")
+}
 
 // Visible returns the partitions that the caller is shown unasked: all of them
 // for an operator, and otherwise those that are neither hidden nor closed to the caller.

@@ -76,7 +76,7 @@ func columns(tree bool) []table.Column[row] {
 		{Name: "Description", Title: "Descr", Shortest: 3, Width: 20, Value: either(
 			ofQOS(func(q *api.QOS) string { return q.Description }), func(r row) string { return r.account.Description })},
 		{Name: "FairShare", Aliases: []string{"Share"}, Title: "Share", Shortest: 2, Width: 9, Overflow: table.Spill, Value: ofAssociation(formatShares)},
-		{Name: "Flags", Shortest: 2, Width: 20, Value: ofQOS(func(q *api.QOS) string { return strings.Join(q.Flags, ",") })},
+		{Name: "Flags", Shortest: 2, Width: 20, Value: ofQOS(flagList)},
 		{Name: "GraceTime", Shortest: 3, Width: 10, Overflow: table.Spill, Value: ofQOS(func(q *api.QOS) string { return slurmtext.FormatSeconds(q.GraceSeconds) })},
 		{Name: "ID", Shortest: 2, Width: 6, Overflow: table.Spill, Value: func(r row) string { return strconv.Itoa(r.tresID) }},
 		{Name: "LimitFactor", Shortest: 6, Width: 11, Value: unset},
@@ -107,7 +107,9 @@ func columns(tree bool) []table.Column[row] {
 	}, limitColumns()...)
 }
 
-func preemptMode(q *api.QOS) string { return cmp.Or(q.PreemptMode, "cluster") }
+func preemptMode(q *api.QOS) string {
+	return cmp.Or(strings.ToLower(slurmtext.FormatPreemptMode(q.PreemptMode)), "cluster")
+}
 
 func formatShares(a *api.Association) string {
 	if a.Shares == api.ParentShares {
@@ -125,4 +127,12 @@ func formatList(s api.ListSet) string {
 		items = append(items, "-"+name)
 	}
 	return strings.Join(items, ",")
+}
+
+func flagList(q *api.QOS) string {
+	var names []string
+	for _, flag := range q.Flags {
+		names = append(names, string(flag))
+	}
+	return strings.Join(names, ",")
 }

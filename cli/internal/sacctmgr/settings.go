@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
@@ -131,8 +132,9 @@ func (s *settings) setQOS(key string, c clause) (label string, err error) {
 		}
 		return "UsageFactor", nil
 	case byPreemptMode:
-		q.PreemptMode = new(strings.ToLower(c.value))
-		return "PreemptMode", nil
+		mode, err := slurmtext.ParsePreemptMode(c.value)
+		q.PreemptMode = &mode
+		return "PreemptMode", err
 	case keyPreempt:
 		return "Preempt", editList(&q.Preempt, c, strings.ToLower)
 	case keyFlags:

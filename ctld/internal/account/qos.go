@@ -24,7 +24,6 @@ func (e *editor) editQOS(op api.EditOp, patch api.QOSPatch) (err error) {
 	if err := cmp.Or(
 		setText("description", &q.Description, patch.Description),
 		setNumbers(&q, patch),
-		setPreemptMode(&q, patch.PreemptMode),
 		setList(&q.Flags, patch.Flags, flagName),
 		setList(&q.Preempt, patch.Preempt, e.qosName),
 	); err != nil {
@@ -41,6 +40,7 @@ func (e *editor) editQOS(op api.EditOp, patch api.QOSPatch) (err error) {
 }
 
 func setNumbers(q *api.QOS, patch api.QOSPatch) error {
+	q.PreemptMode = *cmp.Or(patch.PreemptMode, &q.PreemptMode)
 	q.Priority = *cmp.Or(patch.Priority, &q.Priority)
 	q.GraceSeconds = *cmp.Or(patch.GraceSeconds, &q.GraceSeconds)
 	q.UsageFactor = *cmp.Or(patch.UsageFactor, &q.UsageFactor)
@@ -53,39 +53,20 @@ func setNumbers(q *api.QOS, patch api.QOSPatch) error {
 	return nil
 }
 
-// setPreemptMode stores "cluster", which is the default, as nothing.
-func setPreemptMode(q *api.QOS, text *string) error {
-	if text == nil {
-		return nil
-	}
-	var modifiers, actions []string
-	for word := range strings.SplitSeq(fold(*text), ",") {
-		switch word {
-		case "", "cluster", "off":
-		case "gang", "priority", "within":
-			modifiers = append(modifiers, word)
-		case "cancel", "requeue", "suspend":
-			actions = append(actions, word)
-		default:
-			return invalid(word, "%.20q is not a preemption mode", word)
-		}
-	}
-	if len(actions) > 1 {
-		return invalid(*text, "a preemption mode has only one of cancel, requeue and suspend")
-	}
-	q.PreemptMode = strings.Join(append(derive(nil, api.ListSet{Only: modifiers}), actions...), ",")
-	return nil
-}
-
-func setList(list *[]string, edit *api.ListSet, lookUp func(string) (string, error)) error {
+func setList[T ~string](list *[]T, edit *api.ListSet, lookUp func(string) (string, error)) error {
 	if edit == nil {
 		return nil
 	}
 	set, err := spell(*edit, lookUp)
-	if isEmpty(set) {
-		*list = nil
+	var names []string
+	for _, name := range *list {
+		names = append(names, string(name))
 	}
-	*list = derive(*list, set)
+	if *list = nil; !isEmpty(set) {
+		for _, name := range derive(names, set) {
+			*list = append(*list, T(name))
+		}
+	}
 	return err
 }
 

@@ -18,12 +18,7 @@ func (t *Tree) Resolve(asked Charge, enforceAssociations, enforceQOS bool) (Char
 	c := asked
 	c.Account, c.QOS = cmp.Or(fold(asked.Account), user.DefaultAccount), fold(asked.QOS)
 
-	key := api.AssociationKey{Account: c.Account, User: fold(asked.User), Partition: fold(asked.Partition)}
-	_, found := t.memberships.Get(byUser(key))
-	if !found {
-		key.Partition = ""
-		_, found = t.memberships.Get(byUser(key))
-	}
+	key, found := t.membership(c)
 	if !found {
 		if enforceAssociations || enforceQOS {
 			return asked, api.Errorf(api.ErrAccount, "user %q has no association with account %q in partition %q",

@@ -54,7 +54,7 @@ func (s *scenario) start(t *testing.T, d *datadriven.TestData) {
 	nodes := 1
 	d.MaybeScanArgs(t, "nodes", &nodes)
 	config := testConfig(nodes)
-	config.Backfill = !d.HasArg("builtin")
+	config.Backfill.Enabled = !d.HasArg("builtin")
 	s.world = newWorld(t, config)
 	s.began, s.restored = s.now, false
 	for _, h := range s.hosts {

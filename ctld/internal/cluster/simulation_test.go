@@ -68,7 +68,7 @@ type sent struct {
 func simulate(t *testing.T, seed uint64) *simulation {
 	s := &simulation{Rand: rand.New(rand.NewPCG(seed, 0)), acknowledged: map[string]api.JobID{}}
 	config := testConfig(4)
-	config.Unit, config.Backfill = pick(s, model.UnitCPU, model.UnitCore), s.IntN(4) > 0
+	config.Unit, config.Backfill.Enabled = pick(s, model.UnitCPU, model.UnitCore), s.IntN(4) > 0
 	s.world = newWorld(t, config)
 	for range simulatedSteps {
 		s.step()

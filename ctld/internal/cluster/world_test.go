@@ -42,7 +42,7 @@ var (
 func testConfig(nodes int) *model.Config {
 	defaults := api.Defaults{Memory: api.MemoryRate{MiB: 500, Per: api.PerCPU}}
 	config := &model.Config{
-		ClusterName: "test", GRESTypes: []string{"gpu"}, CountMemory: true, Backfill: true, Unit: model.UnitCPU,
+		ClusterName: "test", GRESTypes: []string{"gpu"}, CountMemory: true, Backfill: model.BackfillConfig{Enabled: true, Depth: model.DefaultBackfillDepth}, Unit: model.UnitCPU,
 		FirstJobID: 1, MaxArraySize: 1001, MaxJobCount: 10_000, MinJobAge: 5 * time.Minute, JobRequeue: true,
 		NodeTimeout: 5 * time.Minute, ReturnToService: model.ReturnIfSilenced,
 		Partitions: []api.Partition{

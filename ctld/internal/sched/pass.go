@@ -130,7 +130,7 @@ func (p *pass) try(b *Bucket) (Verdict, bool) {
 	case outage != nil:
 		verdict.Reason = *outage
 	case ahead >= 0:
-		verdict.Reason = api.Reason{Code: api.ReasonPriority, Behind: p.waiting[ahead].head().Job}
+		verdict.Reason = api.Reason{Code: api.ReasonPriority}
 	default:
 		verdict.Reason, verdict.Expected = api.Reason{Code: api.ReasonResources}, p.promise(b)
 	}
@@ -184,7 +184,7 @@ func (p *pass) ledgersFor(limit api.Minutes) place.Ledgers {
 func (p *pass) promise(b *Bucket) api.Expectation {
 	p.waiting = append(p.waiting, b)
 	demand := b.binding.Demand
-	if !b.binding.Partition.Config.Backfill {
+	if !b.binding.Partition.Config.Backfill.Enabled {
 		p.closed.InPlaceUnion(&demand.Reach)
 	}
 	f := forecast(p.now, b.binding, p.cluster)

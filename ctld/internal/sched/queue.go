@@ -75,7 +75,7 @@ type Verdict struct {
 func (v Verdict) For(job api.JobID) (api.Reason, *api.Expectation) {
 	switch {
 	case job != v.Head && v.Reason.Code == api.ReasonResources && v.Reason.Nodes == "":
-		return api.Reason{Code: api.ReasonPriority, Behind: v.Head}, nil
+		return api.Reason{Code: api.ReasonPriority}, nil
 	case job != v.Head || v.Expected.Start.IsZero():
 		return v.Reason, nil
 	default:

@@ -35,22 +35,23 @@ type JobPath struct {
 
 // FilterParameters is an api.JobFilter in a query string. A list is given by repeating its parameter.
 type FilterParameters struct {
-	Jobs       []string `query:"job,explode" doc:"7, 7_3 or 7_[1-3]"`
-	Users      []string `query:"user,explode" doc:"A name or a uid"`
-	Groups     []string `query:"group,explode" doc:"A name or a gid"`
-	Mine       bool     `query:"mine"`
-	Accounts   []string `query:"account,explode"`
-	Partitions []string `query:"partition,explode"`
-	QOS        []string `query:"qos,explode"`
-	Names      []string `query:"name,explode"`
-	WCKeys     []string `query:"wckey,explode"`
-	States     []string `query:"state,explode"`
-	Nodes      string   `query:"nodes" doc:"A host list"`
+	Jobs         []string `query:"job,explode" doc:"7, 7_3 or 7_[1-3]"`
+	Users        []string `query:"user,explode" doc:"A name or a uid"`
+	Groups       []string `query:"group,explode" doc:"A name or a gid"`
+	Mine         bool     `query:"mine"`
+	Accounts     []string `query:"account,explode"`
+	Partitions   []string `query:"partition,explode"`
+	QOS          []string `query:"qos,explode"`
+	Reservations []string `query:"reservation,explode"`
+	Names        []string `query:"name,explode"`
+	WCKeys       []string `query:"wckey,explode"`
+	States       []string `query:"state,explode"`
+	Nodes        string   `query:"nodes" doc:"A host list"`
 }
 
 func (p FilterParameters) filter() (api.JobFilter, error) {
 	f := api.JobFilter{
-		Users: p.Users, Groups: p.Groups, Mine: p.Mine, Accounts: p.Accounts, Partitions: p.Partitions, QOS: p.QOS,
+		Users: p.Users, Groups: p.Groups, Mine: p.Mine, Accounts: p.Accounts, Partitions: p.Partitions, QOS: p.QOS, Reservations: p.Reservations,
 		Names: retyped[api.Bytes](p.Names), WCKeys: retyped[api.Bytes](p.WCKeys), States: retyped[api.JobState](p.States), Nodes: p.Nodes,
 	}
 	for _, text := range p.Jobs {

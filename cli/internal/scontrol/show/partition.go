@@ -67,7 +67,7 @@ func (v *view) printPartition(p *api.Partition, total api.TRES) {
 	r.linef("JobDefaults=%s", describe.Null(gpuDefaults(p.Defaults)))
 	r.linef("DefMem%s MaxMem%s", memoryRate(p.Defaults.Memory), memoryRate(p.Defaults.MaxMemory))
 	r.linef("TRES=%s", describe.Null(v.style.TRES(total)))
-	r.optional("TRESBillingWeights", p.BillingWeights)
+	r.optional("TRESBillingWeights", p.BillingText)
 	r.end()
 }
 

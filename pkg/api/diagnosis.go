@@ -1,0 +1,80 @@
+package api
+
+import "time"
+
+// Diagnosis is everything that holds a job.
+type Diagnosis struct {
+	Job Job `json:"job"`
+	// Gates keep the job out of the queue: a hold, a dependency, a begin time.
+	Gates []Reason `json:"gates,omitempty"`
+	// Prospects has one entry for each partition and QOS of a waiting job, as if it had no gates.
+	Prospects []Prospect `json:"prospects,omitempty"`
+}
+
+// Prospect is how a waiting job stands in one partition, under one QOS.
+type Prospect struct {
+	Partition string `json:"partition"`
+	QOS       string `json:"qos"`
+	Priority  uint32 `json:"priority"`
+
+	// Obstacles are all the rules, limits, licences and guarantees that are in the way.
+	Obstacles []Reason `json:"obstacles,omitempty"`
+	// AheadCount jobs go first on nodes that it could use. Ahead lists the first of them.
+	AheadCount int     `json:"ahead_count,omitempty"`
+	Ahead      []Rival `json:"ahead,omitempty"`
+	// InTheWay lists running jobs that must end before its expected start, the last to end first.
+	InTheWay []Rival `json:"in_the_way,omitempty"`
+	// Nodes sorts the partition's nodes by what keeps the job from each.
+	Nodes    []NodeGroup  `json:"nodes,omitempty"`
+	Expected *Expectation `json:"expected,omitempty"`
+	// Remedies are single changes that would each start the job now, the smallest first.
+	Remedies []Remedy `json:"remedies,omitempty"`
+}
+
+// Rival is another job that a job waits for.
+type Rival struct {
+	Job      JobRef `json:"job"`
+	User     string `json:"user"`
+	Account  string `json:"account"`
+	Priority uint32 `json:"priority,omitempty"`
+	// At is when a waiting job is expected to start, or a running one to end, if that is known.
+	At time.Time `json:"at,omitzero"`
+	// Leaving is set for a running job that has been told to go.
+	Leaving bool `json:"leaving,omitempty"`
+}
+
+// NodeGroup is the nodes that are kept from a job for the same cause.
+type NodeGroup struct {
+	Nodes string    `json:"nodes"` // A host list.
+	Count int       `json:"count"`
+	Cause NodeCause `json:"cause"`
+	// Resource is what NodeTooSmall and NodeBusy lack, and Reservation what NodeReserved is held by.
+	Resource    ResourceName `json:"resource,omitempty"`
+	Reservation string       `json:"reservation,omitempty"`
+}
+
+// NodeCause is what keeps a job from a node.
+type NodeCause string
+
+// The causes. A node has the first that applies.
+const (
+	NodeUnsuited     NodeCause = "unsuited"  // The job's constraint or node lists rule it out.
+	NodeTooSmall     NodeCause = "too_small" // Even when idle.
+	NodeOutOfService NodeCause = "out_of_service"
+	NodeOutside      NodeCause = "outside"  // It is not in the job's reservation.
+	NodeReserved     NodeCause = "reserved" // Now, or before the job would end.
+	NodeBusy         NodeCause = "busy"     // With no Resource, it is another's alone or the job wants it alone.
+	NodePromised     NodeCause = "promised" // To a job ahead, before this one would end.
+	NodeFree         NodeCause = "free"     // Nothing does.
+)
+
+// Remedy lowers one thing that a job asks for: its time limit if Resource is
+// empty, its nodes if that is ResourceNode, and otherwise one of its requests.
+type Remedy struct {
+	Resource ResourceName `json:"resource,omitempty"`
+	Type     string       `json:"type,omitempty"`
+	Per      Per          `json:"per,omitempty"`
+	// From and To are in minutes or whole units.
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+}
