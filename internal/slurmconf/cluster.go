@@ -1,6 +1,7 @@
 package slurmconf
 
 import (
+	"cmp"
 	"math"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
@@ -18,10 +20,14 @@ const (
 	lastJobID      = 67_043_328
 )
 
+func clusterKey(name string) key {
+	return clusterKeys[slices.IndexFunc(clusterKeys, func(k key) bool { return k.name == name })]
+}
+
 // number returns the value of one of clusterKeys, or else its default. UNLIMITED
 // is the most that the key can hold.
 func (l *loader) number(name string) int64 {
-	k := clusterKeys[slices.IndexFunc(clusterKeys, func(k key) bool { return k.name == name })]
+	k := clusterKey(name)
 	unset, _ := parseNumber(k.unset)
 	if k.kind == short {
 		return min(l.cluster.number(name, unset), math.MaxUint16)
@@ -33,19 +39,30 @@ func (l *loader) seconds(name string) time.Duration {
 	return time.Duration(l.number(name)) * time.Second
 }
 
+// period returns one of clusterKeys that is a length of time, rounded up to minutes. As in Slurm, UNLIMITED is 136 years.
+func (l *loader) period(name string) time.Duration {
+	m, _ := slurmtext.ParseMinutes(cmp.Or(l.cluster[name].value, clusterKey(name).unset))
+	return time.Duration(min(int64(m)*60, math.MaxUint32)) * time.Second
+}
+
 func (l *loader) buildCluster() {
 	c := &l.config
 	l.readIdentity()
 	l.readJobLimits()
 	l.readSelection()
+	l.readPreemption()
 	l.readScheduling()
 	l.readEnforcement()
 	l.readTRES()
+	l.readPriority()
+	l.readLicenses()
 	l.checkUnsupported()
 
 	c.JobRequeue = l.number("JobRequeue") != 0
 	c.JobFileAppend = l.number("JobFileAppend") != 0
 	c.OverTime = minutes(l.cluster.number("OverTimeLimit", 0))
+	c.ReservationOverRun = minutes(l.cluster.number("ResvOverRun", 0))
+	c.Zone = time.Local
 	c.KillWait = l.seconds("KillWait")
 	c.UnkillableTimeout = l.seconds("UnkillableStepTimeout")
 	c.LaunchTimeout = l.seconds("BatchStartTimeout")
@@ -94,38 +111,18 @@ func (l *loader) readJobLimits() {
 	}
 }
 
-func (l *loader) readScheduling() {
-	l.config.Backfill.Enabled = l.choice(l.cluster["SchedulerType"], "sched/backfill sched/builtin") != "sched/builtin"
-	// kill_invalid_depend was once a word of SchedulerParameters, and still works there.
-	for _, p := range []pair{l.cluster["SchedulerParameters"], l.cluster["DependencyParameters"]} {
-		for _, word := range p.words() {
-			switch name, _, _ := strings.Cut(fold(word), "="); {
-			case name == "kill_invalid_depend":
-				l.config.KillOnInvalidDependency = true
-			case oneOf(name, pacingWords):
-				l.noteWord(p, word, plumbing)
-			default:
-				l.noteWord(p, word, unsupported)
-			}
-		}
-	}
-}
-
-// pacingWords ration the time that Slurm's schedulers spend, and Sluice's has no passes to ration.
-const pacingWords = `batch_sched_delay bf_continue bf_interval bf_max_time bf_yield_interval bf_yield_rpc_cnt bf_yield_sleep
-	build_queue_timeout default_queue_depth defer defer_batch max_depend_depth max_rpc_cnt max_sched_time
-	partition_job_depth sched_interval sched_max_job_start sched_min_interval`
-
 func (l *loader) readEnforcement() {
 	c, p := &l.config, l.cluster["AccountingStorageEnforce"]
 	for _, word := range l.choices(p, "all associations limits nojobs none nosteps qos safe wckeys 0 1 2") {
 		c.EnforceAssociations = c.EnforceAssociations || !oneOf(word, "none 0 nojobs nosteps")
 		c.EnforceQOS = c.EnforceQOS || oneOf(word, "all qos")
+		c.EnforceLimits = c.EnforceLimits || oneOf(word, "all limits safe 2")
+		c.SafeLimits = c.SafeLimits || oneOf(word, "all safe")
 		switch {
 		case oneOf(word, "nojobs nosteps"):
 			l.noteWord(p, word, unsupported)
-		case oneOf(word, "all limits safe wckeys 2"):
-			l.notef(p.at, "%s=%s requires associations; limits and WCKeys are not enforced in this version", p.key, word)
+		case oneOf(word, "all wckeys"):
+			l.notef(p.at, "%s=%s is honoured, except that WCKeys are not enforced in this version", p.key, word)
 		}
 	}
 	switch rule := l.choice(l.cluster["EnforcePartLimits"], "ALL ANY NO yes up true 1 down false 0"); {

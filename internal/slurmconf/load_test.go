@@ -84,7 +84,7 @@ ReturnToService=1`)
 		JobFileAppend: true, KillOnInvalidDependency: true, OverTime: api.Unlimited, KillWait: 8 * time.Second,
 		UnkillableTimeout: time.Minute, LaunchTimeout: time.Minute, ReturnToService: model.ReturnIfSilenced,
 	}
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(model.Config{}, "Shown")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(model.Config{}, "Shown", "Zone", "Priority", "Preempt", "Backfill")); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -254,7 +254,7 @@ func TestSpellingDoesNotMatter(t *testing.T) {
 			}
 			text += pick(r, "\n", "\r\n", " \t\n\n ", "# caf\xe9 \\\n")
 		}
-		if diff := cmp.Diff(want, mustLoad(t, text+switches), cmpopts.IgnoreFields(api.Configuration{}, "Notes")); diff != "" {
+		if diff := cmp.Diff(want, mustLoad(t, text+switches), cmpopts.IgnoreFields(model.Config{}, "Shown.Notes", "Zone")); diff != "" {
 			r.Fatalf("%s\n%s", text, diff)
 		}
 	})

@@ -39,25 +39,26 @@ func (l *loader) buildPartitions(records, setRecords []section) {
 }
 
 func (l *loader) partition(s section) api.Partition {
-	mode, _ := slurmtext.ParsePreemptMode(cmp.Or(s["PreemptMode"].value, l.cluster["PreemptMode"].value))
 	priority := s.number("Priority", 1)
 	p := api.Partition{
-		Name:              s["PartitionName"].value,
-		State:             l.partitionState(s["State"]),
-		Default:           s.yes("Default", false),
-		Hidden:            s.yes("Hidden", false),
-		RootOnly:          s.yes("RootOnly", false),
-		DisableRootJobs:   s.yes("DisableRootJobs", l.cluster.yes("DisableRootJobs", false)),
-		MinNodes:          int(min(s.number("MinNodes", 0), math.MaxInt32)),
-		MaxNodes:          int(min(finite(s.number("MaxNodes", 0)), math.MaxInt32)),
-		Exclusive:         l.exclusive(s),
-		LeastLoaded:       l.leastLoaded || s.yes("LLN", false),
-		PriorityTier:      int(min(s.number("PriorityTier", priority), math.MaxUint16)),
-		PriorityJobFactor: int(min(s.number("PriorityJobFactor", priority), math.MaxUint16)),
-		QOS:               s["QOS"].value,
-		PreemptMode:       mode,
-		GraceSeconds:      int(finite(s.number("GraceTime", 0))),
-		BillingText:       s["TRESBillingWeights"].value,
+		Name:               s["PartitionName"].value,
+		State:              l.partitionState(s["State"]),
+		Default:            s.yes("Default", false),
+		Hidden:             s.yes("Hidden", false),
+		RootOnly:           s.yes("RootOnly", false),
+		DisableRootJobs:    s.yes("DisableRootJobs", l.cluster.yes("DisableRootJobs", false)),
+		MinNodes:           int(min(s.number("MinNodes", 0), math.MaxInt32)),
+		MaxNodes:           int(min(finite(s.number("MaxNodes", 0)), math.MaxInt32)),
+		Exclusive:          l.exclusive(s),
+		LeastLoaded:        l.leastLoaded || s.yes("LLN", false),
+		PriorityTier:       int(min(s.number("PriorityTier", priority), math.MaxUint16)),
+		PriorityJobFactor:  int(min(s.number("PriorityJobFactor", priority), math.MaxUint16)),
+		QOS:                fold(s["QOS"].value),
+		RequireReservation: s.yes("ReqResv", false),
+		PreemptMode:        l.partitionPreemptMode(s["PreemptMode"]),
+		GraceSeconds:       int(finite(s.number("GraceTime", 0))),
+		Billing:            l.weights(s["TRESBillingWeights"]),
+		BillingText:        s["TRESBillingWeights"].value,
 	}
 	if p.Name == "" {
 		l.faultf(s["PartitionName"].at, "a partition needs a name")
@@ -72,7 +73,6 @@ func (l *loader) partition(s section) api.Partition {
 	p.AllowQOS, p.DenyQOS = l.access(s["AllowQos"], s["DenyQos"])
 	l.readTimes(s, &p)
 
-	l.checkWeights(s["TRESBillingWeights"])
 	l.choices(s["SelectTypeParameters"], "CR_Core CR_Core_Memory CR_Socket CR_Socket_Memory")
 	if t := s["Topology"]; t.given() && t.value != "default" {
 		if _, exists := l.sibling("topology.yaml"); !exists {

@@ -22,7 +22,7 @@ func Billing(weights api.Weights, rule model.BillingRule, tres api.TRES) float64
 			sum += term
 		}
 	}
-	return largest + sum
+	return max(largest+sum, 0) // A negative weight is a discount, and never a refund.
 }
 
 // competes reports whether a resource is among those of which only the dearest is charged.
