@@ -15,7 +15,8 @@ var errFenced = errors.New("the fence row did not match")
 // *model.RejectedError nothing was stored. After any other error the outcome is
 // unknown, and the caller must call again with the same batch, which is safe.
 func (s *Store) Commit(ctx context.Context, c model.Commit) error {
-	err := s.write(ctx, c, false)
+	progress := s.runs.follow(jobsOf(c.Changes))
+	err := s.write(ctx, c, progress, false)
 	if errors.Is(err, errFenced) {
 		err = s.confirm(ctx)
 	}
@@ -26,18 +27,23 @@ func (s *Store) Commit(ctx context.Context, c model.Commit) error {
 		return err
 	}
 	s.seq++
+	s.runs.update(progress)
 	s.blobs.addAll(c.Changes)
 	return nil
 }
 
-func (s *Store) write(ctx context.Context, c model.Commit, trial bool) error {
+func (s *Store) write(ctx context.Context, c model.Commit, p progress, trial bool) error {
 	sets, err := s.rowSets(c.Changes)
 	if err != nil {
 		return err
 	}
+	if len(p.suspensions) > 0 {
+		sets = append(sets, s.suspensionRows(p.suspensions))
+	}
 	fence := statement{
-		`UPDATE leader SET seq = seq + 1, next_job = $1, next_run = $2, epoch_floor = $3 WHERE epoch = $4 AND seq = $5`,
-		[]any{int64(c.Counters.NextJob), int64(c.Counters.NextRun), int64(c.Counters.EpochFloor), int64(s.epoch), s.seq},
+		`UPDATE leader SET seq = seq + 1, next_job = $1, next_run = $2, epoch_floor = $3,
+			usage_changed = CASE WHEN usage_changed < $4 THEN usage_changed ELSE $4 END WHERE epoch = $5 AND seq = $6`,
+		[]any{int64(c.Counters.NextJob), int64(c.Counters.NextRun), int64(c.Counters.EpochFloor), p.earliest, int64(s.epoch), s.seq},
 	}
 	return s.engine.write(ctx, fence, sets, trial)
 }
@@ -66,7 +72,8 @@ func (s *Store) rejected(err error) bool {
 func (s *Store) blame(ctx context.Context, c model.Commit, cause error) error {
 	var trouble error
 	first := sort.Search(len(c.Changes)-1, func(i int) bool {
-		err := s.write(ctx, model.Commit{Counters: c.Counters, Changes: c.Changes[:i+1]}, true)
+		part := c.Changes[:i+1]
+		err := s.write(ctx, model.Commit{Counters: c.Counters, Changes: part}, s.runs.follow(jobsOf(part)), true)
 		if !s.rejected(err) {
 			trouble = errors.Join(trouble, err)
 			return false

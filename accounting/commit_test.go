@@ -49,7 +49,7 @@ func TestRepeatedCommitIsRecognised(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
 		s, _ := d.lead()
 		c := model.Commit{Changes: []model.Change{pending(1)}}
-		check(t, s.write(t.Context(), c, false)) // A try whose outcome Commit never learnt.
+		check(t, s.write(t.Context(), c, progress{earliest: never}, false)) // A try whose outcome Commit never learnt.
 		check(t, s.Commit(t.Context(), c))
 		commit(t, s, pending(2))
 		equal(t, "commits", d.query(`SELECT seq FROM leader`), []string{"2"})

@@ -55,7 +55,7 @@ func (s *Store) History(ctx context.Context, q Query) (Page, error) {
 	seen := 0
 	query := where.statement(`SELECT root_id, task_order, job_id, attempt, record FROM jobs`,
 		`ORDER BY root_id, task_order, job_id, attempt LIMIT `+strconv.Itoa(pageRows))
-	err = s.each(ctx, query, func(rows *sql.Rows) error {
+	err = each(ctx, s.db, query, func(rows *sql.Rows) error {
 		var record sql.RawBytes
 		if err := rows.Scan(&last.root, &last.order, &last.job, &last.attempt, &record); err != nil {
 			return err
@@ -151,7 +151,7 @@ func (s *Store) addSteps(ctx context.Context, jobs []Attempt) error {
 	}
 	where := &conditions{engine: s.engine}
 	where.add(s.engine.among("job_id", "%s"), s.engine.list(ids))
-	return s.each(ctx, where.statement(`SELECT record FROM steps`, `ORDER BY job_id, attempt, step_id`), func(rows *sql.Rows) error {
+	return each(ctx, s.db, where.statement(`SELECT record FROM steps`, `ORDER BY job_id, attempt, step_id`), func(rows *sql.Rows) error {
 		var record sql.RawBytes
 		var step model.Step
 		if err := rows.Scan(&record); err != nil {
@@ -171,7 +171,7 @@ func (s *Store) Each(ctx context.Context, ids []api.JobID, visit func(*model.Job
 	where := &conditions{engine: s.engine}
 	where.add(latestAttempt)
 	where.named(ids)
-	return s.each(ctx, where.statement(`SELECT job_id, record FROM jobs`, `ORDER BY job_id`), func(rows *sql.Rows) error {
+	return each(ctx, s.db, where.statement(`SELECT job_id, record FROM jobs`, `ORDER BY job_id`), func(rows *sql.Rows) error {
 		var id api.JobID
 		var record sql.RawBytes
 		if err := rows.Scan(&id, &record); err != nil {

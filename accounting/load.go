@@ -33,6 +33,8 @@ func (s *Store) Load(ctx context.Context, since time.Time) (*model.State, error)
 	if state.Jobs, err = s.loadJobs(ctx, since); err != nil {
 		return nil, fmt.Errorf("load jobs: %w", err)
 	}
+	s.runs = runs{}
+	s.runs.update(s.runs.follow(state.Jobs))
 	if state.Records, err = s.loadRecords(ctx); err != nil {
 		return nil, fmt.Errorf("load records: %w", err)
 	}
@@ -46,7 +48,7 @@ func (s *Store) loadJobs(ctx context.Context, since time.Time) ([]*model.Job, er
 		`SELECT job_id, record FROM jobs WHERE (ended_at IS NULL OR ended_at > $1) AND ` + latestAttempt,
 		[]any{s.engine.time(since)},
 	}
-	err := s.each(ctx, live, func(rows *sql.Rows) error {
+	err := each(ctx, s.db, live, func(rows *sql.Rows) error {
 		var id api.JobID
 		var record sql.RawBytes
 		if err := rows.Scan(&id, &record); err != nil {
@@ -81,7 +83,7 @@ func decodeJob(id api.JobID, record []byte) (*model.Job, error) {
 func (s *Store) loadRecords(ctx context.Context) ([]model.Record, error) {
 	var records []model.Record
 	unreadable := map[model.RecordKey]error{}
-	err := s.each(ctx, statement{sql: `SELECT kind, name, record FROM records ORDER BY kind, name`}, func(rows *sql.Rows) error {
+	err := each(ctx, s.db, statement{sql: `SELECT kind, name, record FROM records ORDER BY kind, name`}, func(rows *sql.Rows) error {
 		var key model.RecordKey
 		var data sql.RawBytes
 		if err := rows.Scan(&key.Kind, &key.Name, &data); err != nil {

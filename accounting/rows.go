@@ -77,6 +77,9 @@ var (
 		{"max_rss_bytes", "bigint"},
 		{"record", "bytea"},
 	}}
+	capacityTable = &table{name: "capacity", keys: 1, columns: []column{
+		{"changed_at", "timestamptz"}, {"total", "jsonb"}, {"down", "jsonb"}, {"maintenance", "jsonb"},
+	}}
 	blobsTable     = &table{name: "blobs", keys: 1, onMatch: keep, columns: []column{{"digest", "bytea"}, {"data", "bytea"}}}
 	recordsTable   = &table{name: "records", keys: 2, columns: []column{{"kind", "text"}, {"name", "text"}, {"record", "bytea"}}}
 	deletionsTable = &table{name: "records", keys: 2, onMatch: remove, columns: []column{{"kind", "text"}, {"name", "text"}}}
@@ -115,6 +118,8 @@ type identity struct {
 	isStep  bool
 	blob    model.Digest
 	record  model.RecordKey
+	moment  int64 // Of a capacity.
+	entry   *model.Transaction
 }
 
 func identify(change model.Change) identity {
@@ -125,6 +130,10 @@ func identify(change model.Change) identity {
 		return identity{job: c.Job, attempt: c.Attempt, step: c.ID, isStep: true}
 	case *model.Blob:
 		return identity{blob: c.Digest}
+	case *model.Capacity:
+		return identity{moment: c.At.UnixMicro()}
+	case *model.Transaction:
+		return identity{entry: c}
 	case model.Deletion:
 		return identity{record: model.RecordKey(c)}
 	default:
@@ -168,6 +177,10 @@ func (s *Store) row(change model.Change) (*table, []any, error) {
 		return blobsTable, []any{c.Digest[:], c.Data}, nil
 	case model.Deletion:
 		return deletionsTable, []any{string(c.Kind), c.Name}, nil
+	case *model.Capacity:
+		return capacityTable, []any{s.time(c.At), object(c.Total), object(c.Down), object(c.Maintenance)}, nil
+	case *model.Transaction:
+		return transactionsTable, s.transactionColumns(c), nil
 	}
 	record, err := codec.Marshal(change)
 	switch c := change.(type) {
@@ -237,6 +250,32 @@ func tres(t api.TRES) any {
 	if t == nil {
 		return nil
 	}
-	encoded, _ := json.Marshal(t) // Names and amounts always encode.
+	return object(t)
+}
+
+// object returns the argument for a JSON column.
+func object[K ~string, V api.Amount | api.SettingChange](m map[K]V) string {
+	if m == nil {
+		return "{}"
+	}
+	encoded, _ := json.Marshal(m) // Names, amounts and text always encode.
 	return string(encoded)
+}
+
+// moment reads a time column. It is zero for null.
+type moment struct{ time.Time }
+
+// Scan implements sql.Scanner.
+func (m *moment) Scan(value any) (err error) {
+	switch v := value.(type) {
+	case nil:
+		m.Time = time.Time{}
+	case time.Time:
+		m.Time = v.UTC()
+	case string:
+		m.Time, err = time.Parse(sqliteTime, v)
+	default:
+		err = fmt.Errorf("a %T is not a time", value)
+	}
+	return err
 }

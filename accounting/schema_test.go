@@ -71,13 +71,14 @@ func TestManualsQueries(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
 		s, _ := d.lead()
 		old := with(ended(6, api.JobCompleted), func(j *model.Job) { j.Ended = at(30).AddDate(-1, 0, 0) })
-		commit(t, s, pending(1), running(2), running(3),
+		commit(t, s, pending(1), running(2), with(running(3), func(j *model.Job) { j.Started = at(0) }),
 			ended(4, api.JobCompleted), step(4, 0, api.BatchStep), ended(5, api.JobFailed), step(5, 0, api.BatchStep),
 			old, step(6, 0, api.BatchStep))
+		check(t, s.rollUp(t.Context(), at(3600)))
 		var got [][]string
 		for _, match := range regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(manual(t), -1) {
 			got = append(got, d.query(match[1]))
 		}
-		equal(t, "results", got, [][]string{{"physics|2"}, {"u1|5|5368709120"}})
+		equal(t, "results", got, [][]string{{"physics|2"}, {"u1|5|5368709120"}, {"physics|2"}})
 	})
 }

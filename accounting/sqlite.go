@@ -40,8 +40,7 @@ func OpenSQLite(path string, log *slog.Logger) (*Store, error) {
 	return &Store{db: db, engine: &sqliteEngine{db: db}, log: log}, nil
 }
 
-// readers is the most queries that run at once. Commits have a connection of their own.
-const readers = 8
+const sqliteTime = "2006-01-02 15:04:05.000000"
 
 type sqliteEngine struct {
 	db       *sql.DB
@@ -113,7 +112,7 @@ func (*sqliteEngine) rejected(err error) bool {
 	return primary == sqlite3.SQLITE_CONSTRAINT || primary == sqlite3.SQLITE_TOOBIG || primary == sqlite3.SQLITE_MISMATCH
 }
 
-func (*sqliteEngine) time(t time.Time) any { return t.UTC().Format("2006-01-02 15:04:05.000000") }
+func (*sqliteEngine) time(t time.Time) any { return t.UTC().Format(sqliteTime) }
 
 func (*sqliteEngine) list(values any) any {
 	encoded, _ := json.Marshal(values) // Numbers and strings always encode.

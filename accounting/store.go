@@ -2,7 +2,7 @@
 // history of every job, which are the same rows.
 //
 // The seam is narrow on purpose. A controller takes the lead, loads the live
-// state, commits batches and queries the history; nothing here knows how jobs
+// state, commits batches and queries the history and usage; nothing here knows how jobs
 // are scheduled. PostgreSQL and SQLite share all SQL but what the engine
 // interface names, and pass one contract suite.
 package accounting
@@ -32,7 +32,11 @@ type Store struct {
 
 	epoch model.Epoch
 	seq   int64 // Of the last commit.
+	runs  runs  // As of the last commit.
 }
+
+// readers is the most queries that run at once. Commits have a connection of their own.
+const readers = 8
 
 // engine is what differs between the databases.
 type engine interface {
@@ -100,9 +104,14 @@ func (s *Store) Secret(ctx context.Context, name string, fresh []byte) (value []
 	return value, err
 }
 
+// querier is the database, or one transaction's view of it.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
 // each runs a query and calls scan for every row.
-func (s *Store) each(ctx context.Context, q statement, scan func(*sql.Rows) error) error {
-	rows, err := s.db.QueryContext(ctx, q.sql, q.args...)
+func each(ctx context.Context, db querier, q statement, scan func(*sql.Rows) error) error {
+	rows, err := db.QueryContext(ctx, q.sql, q.args...)
 	if err != nil {
 		return err
 	}

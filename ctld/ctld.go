@@ -88,6 +88,10 @@ func run(c *cli.Context, log *slog.Logger) error {
 		lead.Run(ctx, s.Hub)
 		return nil
 	})
+	group.Go(func() error {
+		store.KeepUsage(ctx)
+		return nil
+	})
 	group.Go(func() error { return daemon.Serve(ctx, s.Handler(ctx), log, listeners...) })
 	if _, err := lead.View(ctx); err == nil {
 		notify()

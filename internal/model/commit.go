@@ -19,7 +19,7 @@ type Counters struct {
 	EpochFloor Epoch
 }
 
-// Change is one write: a *Job, a *Step, a *Blob or a Record to store, or a Deletion.
+// Change is one write: a Deletion, or a Record or another of the types below to store.
 type Change interface{ change() }
 
 // Deletion removes a Record.
@@ -29,6 +29,7 @@ func (*Job) change()           {}
 func (*Step) change()          {}
 func (*Blob) change()          {}
 func (*Capacity) change()      {}
+func (*Transaction) change()   {}
 func (Deletion) change()       {}
 func (*Node) change()          {}
 func (*PartitionEdit) change() {}

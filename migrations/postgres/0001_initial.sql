@@ -1,14 +1,17 @@
 -- +goose Up
 
 -- One row. Every transaction begins by raising seq under its leader's epoch.
+-- The last two columns are Unix times, and begin as one that never comes.
 CREATE TABLE leader (
-    epoch       bigint NOT NULL,
-    seq         bigint NOT NULL,
-    epoch_floor bigint NOT NULL,
-    next_job    bigint NOT NULL,
-    next_run    bigint NOT NULL
+    epoch         bigint NOT NULL,
+    seq           bigint NOT NULL,
+    epoch_floor   bigint NOT NULL,
+    next_job      bigint NOT NULL,
+    next_run      bigint NOT NULL,
+    usage_until   bigint NOT NULL,
+    usage_changed bigint NOT NULL
 );
-INSERT INTO leader VALUES (0, 0, 0, 0, 0);
+INSERT INTO leader VALUES (0, 0, 0, 0, 0, 1099511627776, 1099511627776);
 
 -- One row for each attempt at a job, live or ended; docs/database.md describes
 -- the columns. The controller reads record back, and the rest only to select.
@@ -61,7 +64,53 @@ CREATE TABLE steps (
     PRIMARY KEY (job_id, attempt, step_id)
 );
 
--- Scripts and environments, by their SHA-256.
+-- When jobs were suspended.
+CREATE TABLE suspensions (
+    job_id     bigint NOT NULL,
+    attempt    bigint NOT NULL,
+    started_at timestamptz NOT NULL,
+    ended_at   timestamptz,
+    PRIMARY KEY (job_id, attempt, started_at)
+);
+CREATE INDEX suspensions_by_end ON suspensions (ended_at);
+
+-- What the cluster had, from each moment until the next.
+CREATE TABLE capacity (
+    changed_at  timestamptz PRIMARY KEY,
+    total       jsonb NOT NULL,
+    down        jsonb NOT NULL,
+    maintenance jsonb NOT NULL
+);
+
+-- Worked out from jobs and suspensions, an hour at a time. It has no key because a
+-- waiting job's list of partitions can be too long for an index.
+CREATE TABLE hourly_usage (
+    started_at      timestamptz NOT NULL,
+    account         text NOT NULL,
+    user_name       text NOT NULL,
+    qos             text NOT NULL,
+    partition_name  text NOT NULL,
+    tres            text NOT NULL,
+    used_seconds    double precision NOT NULL,
+    waiting_seconds double precision NOT NULL
+);
+CREATE INDEX hourly_usage_by_hour ON hourly_usage (started_at);
+
+-- The log of the account tree.
+CREATE TABLE transactions (
+    transaction_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    made_at        timestamptz NOT NULL,
+    actor          text NOT NULL,
+    op             text NOT NULL,
+    entity         text NOT NULL,
+    account        text NOT NULL,
+    user_name      text NOT NULL,
+    partition_name text NOT NULL,
+    qos            text NOT NULL,
+    changes        jsonb NOT NULL
+);
+
+-- Scripts, their arguments and environments, by their SHA-256.
 CREATE TABLE blobs (
     digest bytea PRIMARY KEY,
     data   bytea NOT NULL

@@ -3,14 +3,17 @@
 -- Times are UTC text, as in 2026-01-02 03:04:05.000000, which sorts as it should.
 
 -- One row. Every transaction begins by raising seq under its leader's epoch.
+-- The last two columns are Unix times, and begin as one that never comes.
 CREATE TABLE leader (
-    epoch       integer NOT NULL,
-    seq         integer NOT NULL,
-    epoch_floor integer NOT NULL,
-    next_job    integer NOT NULL,
-    next_run    integer NOT NULL
+    epoch         integer NOT NULL,
+    seq           integer NOT NULL,
+    epoch_floor   integer NOT NULL,
+    next_job      integer NOT NULL,
+    next_run      integer NOT NULL,
+    usage_until   integer NOT NULL,
+    usage_changed integer NOT NULL
 );
-INSERT INTO leader VALUES (0, 0, 0, 0, 0);
+INSERT INTO leader VALUES (0, 0, 0, 0, 0, 1099511627776, 1099511627776);
 
 -- One row for each attempt at a job, live or ended; docs/database.md describes
 -- the columns. The controller reads record back, and the rest only to select.
@@ -63,7 +66,53 @@ CREATE TABLE steps (
     PRIMARY KEY (job_id, attempt, step_id)
 );
 
--- Scripts and environments, by their SHA-256.
+-- When jobs were suspended.
+CREATE TABLE suspensions (
+    job_id     integer NOT NULL,
+    attempt    integer NOT NULL,
+    started_at text NOT NULL,
+    ended_at   text,
+    PRIMARY KEY (job_id, attempt, started_at)
+);
+CREATE INDEX suspensions_by_end ON suspensions (ended_at);
+
+-- What the cluster had, from each moment until the next.
+CREATE TABLE capacity (
+    changed_at  text PRIMARY KEY,
+    total       text NOT NULL,
+    down        text NOT NULL,
+    maintenance text NOT NULL
+);
+
+-- Worked out from jobs and suspensions, an hour at a time. It has no key because a
+-- waiting job's list of partitions can be too long for an index.
+CREATE TABLE hourly_usage (
+    started_at      text NOT NULL,
+    account         text NOT NULL,
+    user_name       text NOT NULL,
+    qos             text NOT NULL,
+    partition_name  text NOT NULL,
+    tres            text NOT NULL,
+    used_seconds    real NOT NULL,
+    waiting_seconds real NOT NULL
+);
+CREATE INDEX hourly_usage_by_hour ON hourly_usage (started_at);
+
+-- The log of the account tree.
+CREATE TABLE transactions (
+    transaction_id integer PRIMARY KEY,
+    made_at        text NOT NULL,
+    actor          text NOT NULL,
+    op             text NOT NULL,
+    entity         text NOT NULL,
+    account        text NOT NULL,
+    user_name      text NOT NULL,
+    partition_name text NOT NULL,
+    qos            text NOT NULL,
+    changes        text NOT NULL
+);
+
+-- Scripts, their arguments and environments, by their SHA-256.
 CREATE TABLE blobs (
     digest blob PRIMARY KEY,
     data   blob NOT NULL

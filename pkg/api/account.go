@@ -21,6 +21,8 @@ type Account struct {
 	Parent       string `json:"parent,omitempty"`
 	Description  string `json:"description,omitempty"`
 	Organization string `json:"organization,omitempty"`
+	// UsersCoordinate makes each of its users a coordinator of it.
+	UsersCoordinate bool `json:"users_coordinate,omitempty"`
 }
 
 // User is someone whom the account tree knows.
@@ -28,8 +30,14 @@ type User struct {
 	Name           string     `json:"name"`
 	DefaultAccount string     `json:"default_account,omitempty"`
 	Level          AdminLevel `json:"level,omitempty"`
-	// Coordinates lists the accounts whose subtrees, and their jobs, the user looks after.
+	// Coordinates lists the accounts that the user was made a coordinator of.
 	Coordinates []string `json:"coordinates,omitempty"`
+}
+
+// Coordinator is a user who looks after what is below an account, and its jobs.
+type Coordinator struct {
+	Account string `json:"account"`
+	User    string `json:"user"`
 }
 
 // AdminLevel is what a user may do beyond their own jobs.
@@ -53,9 +61,10 @@ type AssociationKey struct {
 // Association is the policy set on one place in the tree.
 type Association struct {
 	AssociationKey
-	Shares Shares `json:"shares"`
-	Policy Policy `json:"policy,omitzero"`
-	Quota  Quota  `json:"quota,omitzero"` // Only an account's own association has one.
+	Comment string `json:"comment,omitempty"`
+	Shares  Shares `json:"shares"`
+	Policy  Policy `json:"policy,omitzero"`
+	Quota   Quota  `json:"quota,omitzero"` // Only an account's own association has one.
 	// Effective is filled in replies: Policy with what is inherited from above.
 	Effective Policy `json:"effective,omitzero"`
 }
@@ -83,7 +92,7 @@ type ListSet struct {
 	Remove []string `json:"remove,omitempty"`
 }
 
-// AccountEdits are applied in order, all or none.
+// AccountEdits are applied in order, all or none. A refusal's Item is the edit at fault.
 type AccountEdits struct {
 	Edits []AccountEdit `json:"edits"`
 }
@@ -96,6 +105,7 @@ type AccountEdit struct {
 	User        *UserPatch       `json:"user,omitempty"`
 	Association *AssociationEdit `json:"association,omitempty"`
 	QOS         *QOSPatch        `json:"qos,omitempty"`
+	Coordinator *Coordinator     `json:"coordinator,omitempty"` // Is added or deleted.
 }
 
 // EditOp is what an AccountEdit does.
@@ -111,10 +121,11 @@ const (
 
 // AccountPatch is an edit of an Account.
 type AccountPatch struct {
-	Name         string  `json:"name"`
-	Parent       *string `json:"parent,omitempty"`
-	Description  *string `json:"description,omitempty"`
-	Organization *string `json:"organization,omitempty"`
+	Name            string  `json:"name"`
+	Parent          *string `json:"parent,omitempty"`
+	Description     *string `json:"description,omitempty"`
+	Organization    *string `json:"organization,omitempty"`
+	UsersCoordinate *bool   `json:"users_coordinate,omitempty"`
 }
 
 // UserPatch is an edit of a User.
@@ -127,6 +138,7 @@ type UserPatch struct {
 // AssociationEdit is an edit of an Association.
 type AssociationEdit struct {
 	AssociationKey
+	Comment    *string  `json:"comment,omitempty"`
 	Shares     *Shares  `json:"shares,omitempty"`
 	Priority   *int64   `json:"priority,omitempty"`    // Negative to inherit again.
 	DefaultQOS *string  `json:"default_qos,omitempty"` // Empty to inherit again.

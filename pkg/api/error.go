@@ -11,6 +11,8 @@ type Error struct {
 	Message string    `json:"message"`
 	// Subject is the value at fault, such as a partition's name, where there is one.
 	Subject string `json:"subject,omitempty"`
+	// Item is which of a request's list of edits is at fault, counting from 1, if one is.
+	Item int `json:"item,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }

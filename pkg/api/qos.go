@@ -44,6 +44,14 @@ const (
 	QOSUsageFactorSafe       QOSFlag = "UsageFactorSafe"
 )
 
+// QOSFlags returns every flag, in the order in which Slurm prints them.
+func QOSFlags() []QOSFlag {
+	return []QOSFlag{
+		QOSDenyOnLimit, QOSEnforceUsageThreshold, QOSPartitionMinNodes, QOSPartitionMaxNodes, QOSPartitionTimeLimit,
+		QOSRequiresReservation, QOSOverPartQOS, QOSNoReserve, QOSNoDecay, QOSRelative, QOSUsageFactorSafe,
+	}
+}
+
 // QOSPatch is an edit of a QOS. An empty ListSet clears its list.
 type QOSPatch struct {
 	Name           string       `json:"name"`

@@ -161,7 +161,7 @@ func TestApplyRefuses(t *testing.T) {
 		`modify user "name":"ann","default_account":"science"`:                  `no association with the default account`,
 		`modify qos "name":"low","preempt":{"add":["high"]}`:                    `loop detected`,
 		`modify qos "name":"low","flags":{"add":["Shiny"]}`:                     `not a flag`,
-		`modify qos "name":"low","preempt_mode":"cancel,requeue"`:               `only one of`,
+		`modify qos "name":"low","preempt_mode":{"action":"maim"}`:              `"maim" is not off`,
 		`modify qos "name":"low","limits":{"counts":{"MaxJobs":1}}`:             `"MaxJobs" is not a limit`,
 		`modify qos "name":"low","limits":{"tres":{"GrpTRES":{"gres/x":1}}}`:    `no TRES known by type "gres/x"`,
 		`modify association "account":"science","default_qos":"high"`:           `access to its default QOS "high"`,

@@ -26,7 +26,7 @@ func (e *editor) editAccount(op api.EditOp, patch api.AccountPatch) error {
 		if err := e.checkParent(a); err != nil {
 			return err
 		}
-		e.touched.associations.Insert(byAccount(own)) // It inherits anew.
+		e.touchAssociation(own) // It inherits anew.
 	}
 	if op == api.EditAdd {
 		if a.Organization = a.Parent; a.Parent == api.RootAccount {
@@ -40,6 +40,7 @@ func (e *editor) editAccount(op api.EditOp, patch api.AccountPatch) error {
 	); err != nil {
 		return err
 	}
+	a.UsersCoordinate = *cmp.Or(patch.UsersCoordinate, &a.UsersCoordinate)
 	e.putAccount(a)
 	return nil
 }
@@ -80,6 +81,9 @@ func (e *editor) deleteAccount(name string) error {
 	for _, a := range slices.Collect(under(e.associations, name)) {
 		e.deleteAssociation(a.AssociationKey)
 	}
+	for _, user := range slices.Collect(under(e.coordinators, name)) {
+		e.setCoordinates(user, api.ListSet{Remove: []string{name}})
+	}
 	e.removeAccount(name)
 	return nil
 }
@@ -90,7 +94,7 @@ func (e *editor) editUser(op api.EditOp, patch api.UserPatch) error {
 	if err := cmp.Or(checkName("a user", patch.Name), checkPresence(op, exists, "user", name)); err != nil {
 		return err
 	}
-	e.touched.users.Insert(name)
+	e.touchUser(name)
 	if op == api.EditDelete {
 		if name == rootUser {
 			return inUse(name, "the user root cannot be deleted")
@@ -98,7 +102,7 @@ func (e *editor) editUser(op api.EditOp, patch api.UserPatch) error {
 		for _, key := range slices.Collect(under(e.memberships, name)) {
 			e.deleteAssociation(key)
 		}
-		e.users.Delete(name)
+		e.removeUser(name)
 		return nil
 	}
 	u.Name = name
@@ -117,6 +121,6 @@ func (e *editor) editUser(op api.EditOp, patch api.UserPatch) error {
 	case name == rootUser && u.Level != api.LevelAdmin:
 		return invalid(name, "the user root is always an administrator")
 	}
-	e.users.Set(name, u)
+	e.putUser(u)
 	return nil
 }

@@ -15,7 +15,7 @@ func rootMembership() api.AssociationKey {
 }
 
 func (e *editor) editAssociation(op api.EditOp, edit api.AssociationEdit) error {
-	key := api.AssociationKey{Account: fold(edit.Account), User: fold(edit.User), Partition: fold(edit.Partition)}
+	key := foldKey(edit.AssociationKey)
 	if err := e.checkKey(key); err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (e *editor) editAssociation(op api.EditOp, edit api.AssociationEdit) error 
 			return invalid("shares", "%d shares are not between 0 and %d", a.Shares, maxNumber)
 		}
 	}
-	if err := e.editPolicy(&a.Policy, edit); err != nil {
+	if err := cmp.Or(setText("comment", &a.Comment, edit.Comment), e.editPolicy(&a.Policy, edit), e.editQuota(&a, edit.Quota)); err != nil {
 		return err
 	}
 	e.setAssociation(a)
@@ -106,18 +106,18 @@ func spell(s api.ListSet, lookUp func(string) (string, error)) (api.ListSet, err
 }
 
 func (e *editor) setAssociation(a api.Association) {
-	e.touched.associations.Insert(byAccount(a.AssociationKey))
+	e.touchAssociation(a.AssociationKey)
 	e.putAssociation(a)
 }
 
 // deleteAssociation leaves a user who has no other without a default account.
 func (e *editor) deleteAssociation(k api.AssociationKey) {
-	e.touched.associations.Insert(byAccount(k))
+	e.touchAssociation(k)
 	e.removeAssociation(k)
 	if k.User == "" {
 		return
 	}
-	e.touched.users.Insert(k.User)
+	e.touchUser(k.User)
 	if _, others := first(under(e.memberships, k.User)); !others {
 		e.setDefaultAccount(k.User, "")
 	}
@@ -126,6 +126,6 @@ func (e *editor) deleteAssociation(k api.AssociationKey) {
 func (e *editor) setDefaultAccount(user, account string) {
 	u, _ := e.users.Get(user)
 	u.DefaultAccount = account
-	e.users.Set(user, u)
-	e.touched.users.Insert(user)
+	e.putUser(u)
+	e.touchUser(user)
 }

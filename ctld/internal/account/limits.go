@@ -33,8 +33,7 @@ func (h holder) has(name api.LimitName) bool {
 
 func countsTRES(name api.LimitName) bool { return strings.Contains(string(name), "TRES") }
 
-// editLimits returns limits with an edit applied. A limit on a resource that is
-// no longer tracked can still be cleared.
+// editLimits returns limits with an edit applied.
 func (e *editor) editLimits(limits, edit api.Limits, h holder) (api.Limits, error) {
 	for _, name := range slices.Sorted(maps.Keys(edit.Counts)) {
 		if !h.has(name) || countsTRES(name) {
@@ -48,18 +47,36 @@ func (e *editor) editLimits(limits, edit api.Limits, h holder) (api.Limits, erro
 		if !h.has(name) || !countsTRES(name) {
 			return limits, invalid(string(name), "%.60q is not a limit on TRES that %s has", name, h)
 		}
-		for _, resource := range slices.Sorted(maps.Keys(edit.TRES[name])) {
-			amount := edit.TRES[name][resource]
-			_, isSet := limits.TRES[name][resource]
-			if clears := isSet && amount < 0; !clears && !e.known(resource) {
-				return limits, invalid(string(resource), "%s: no TRES known by type %.60q; see AccountingStorageTRES", name, resource)
-			}
-			if amount > api.MaxAmount {
-				return limits, invalid(string(resource), "%s: %s=%s is more than %s", name, resource, amount, api.MaxAmount)
-			}
+		if err := e.checkTRES(string(name), limits.TRES[name], edit.TRES[name]); err != nil {
+			return limits, err
 		}
 	}
 	return overlay(limits, edit, func(api.LimitName) bool { return true }), nil
+}
+
+// checkTRES checks an edit of a setting's amounts. One of a resource that is no
+// longer tracked can still be cleared.
+func (e *editor) checkTRES(setting string, current, edit api.TRES) error {
+	for _, resource := range slices.Sorted(maps.Keys(edit)) {
+		amount := edit[resource]
+		_, isSet := current[resource]
+		if clears := isSet && amount < 0; !clears && !e.known(resource) {
+			return invalid(string(resource), "%s: no TRES known by type %.60q; see AccountingStorageTRES", setting, resource)
+		}
+		if amount > api.MaxAmount {
+			return invalid(string(resource), "%s: %s=%s is more than %s", setting, resource, amount, api.MaxAmount)
+		}
+	}
+	return nil
+}
+
+// overlayTRES returns base with the amounts of top laid over it. A negative one clears.
+func overlayTRES(base, top api.TRES) api.TRES {
+	merged := maps.Clone(base)
+	for resource, amount := range top {
+		merged = with(merged, resource, amount, amount >= 0)
+	}
+	return merged
 }
 
 // overlay returns the limits of base that keep allows, with those of top laid
@@ -80,10 +97,7 @@ func overlay(base, top api.Limits, keep func(api.LimitName) bool) api.Limits {
 		}
 	}
 	for name, tres := range top.TRES {
-		merged := maps.Clone(out.TRES[name])
-		for resource, amount := range tres {
-			merged = with(merged, resource, amount, amount >= 0)
-		}
+		merged := overlayTRES(out.TRES[name], tres)
 		out.TRES = with(out.TRES, name, merged, len(merged) > 0)
 	}
 	return out

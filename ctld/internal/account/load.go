@@ -17,21 +17,22 @@ import (
 // The tree is always usable. The error names each record that was left out, and
 // each reference that was dropped, because what it refers to is missing.
 func New(stored api.Accounts) (*Tree, error) {
-	l := loader{Tree: builtIn()}
+	l := &loader{Tree: builtIn()}
 	l.loadQOS(stored.QOS)
 	l.loadAccounts(stored.Accounts)
 	for _, u := range stored.Users {
 		if u.Name == rootUser {
 			u.Level = api.LevelAdmin
 		}
-		l.users.Set(u.Name, u)
+		u.Coordinates = existing(l, l.accounts, fmt.Sprintf("user %q", u.Name), "account", u.Coordinates)
+		l.putUser(u)
 	}
 	l.loadAssociations(stored.Associations)
 	for _, u := range l.users.Values() {
 		if _, member := first(under(l.memberships, u.Name, u.DefaultAccount)); !member && u.DefaultAccount != "" {
 			l.faultf("user %q is not in the default account %q", u.Name, u.DefaultAccount)
 			u.DefaultAccount = ""
-			l.users.Set(u.Name, u)
+			l.putUser(u)
 		}
 	}
 	return l.Tree, errors.Join(l.faults...)
@@ -45,6 +46,7 @@ func builtIn() *Tree {
 		associations: new(btree.Map[path, api.Association]),
 		memberships:  new(btree.Map[path, api.AssociationKey]),
 		children:     new(btree.Map[path, string]),
+		coordinators: new(btree.Map[path, string]),
 	}
 	t.qos.Set(api.NormalQOS, api.QOS{Name: api.NormalQOS, Description: "Normal QOS default", UsageFactor: 1})
 	t.putAccount(api.Account{Name: api.RootAccount, Description: "default root account", Organization: api.RootAccount})
@@ -75,12 +77,16 @@ func (l *loader) loadQOS(stored []api.QOS) {
 	}
 }
 
-func (l *loader) existingQOS(owner string, names []string) (kept []string) {
+func (l *loader) existingQOS(owner string, names []string) []string {
+	return existing(l, l.qos, owner, "QOS", names)
+}
+
+func existing[V any](l *loader, records *btree.Map[string, V], owner, kind string, names []string) (kept []string) {
 	for _, name := range names {
-		if _, exists := l.qos.Get(name); exists {
+		if _, exists := records.Get(name); exists {
 			kept = append(kept, name)
 		} else {
-			l.faultf("%s names QOS %q, which does not exist", owner, name)
+			l.faultf("%s names %s %q, which does not exist", owner, kind, name)
 		}
 	}
 	return kept

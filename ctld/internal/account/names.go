@@ -15,6 +15,10 @@ const maxNumber = math.MaxUint32
 
 func fold(name string) string { return strings.ToLower(name) }
 
+func foldKey(k api.AssociationKey) api.AssociationKey {
+	return api.AssociationKey{Account: fold(k.Account), User: fold(k.User), Partition: fold(k.Partition)}
+}
+
 // checkName refuses a name that could not be stored, or typed in a list, or
 // told apart in a line of parsable output.
 func checkName(kind, name string) error {
@@ -61,6 +65,8 @@ func invalid(subject, format string, args ...any) error {
 func inUse(subject, format string, args ...any) error {
 	return api.Errorf(api.ErrInUse, format, args...).About(subject)
 }
+
+func denied(format string, args ...any) error { return api.Errorf(api.ErrDenied, format, args...) }
 
 func notFound(kind, name string) error {
 	return api.Errorf(api.ErrNotFound, "%s %.130q does not exist", kind, name).About(name)

@@ -2,6 +2,7 @@ package account
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -24,6 +25,7 @@ func (e *editor) editQOS(op api.EditOp, patch api.QOSPatch) (err error) {
 	if err := cmp.Or(
 		setText("description", &q.Description, patch.Description),
 		setNumbers(&q, patch),
+		setPreemptMode(&q, patch.PreemptMode),
 		setList(&q.Flags, patch.Flags, flagName),
 		setList(&q.Preempt, patch.Preempt, e.qosName),
 	); err != nil {
@@ -33,22 +35,54 @@ func (e *editor) editQOS(op api.EditOp, patch api.QOSPatch) (err error) {
 		return err
 	}
 	e.qos.Set(name, q)
-	if patch.Preempt != nil && e.preempts(name, name, map[string]bool{}) {
-		return invalid(name, "QOS Preemption loop detected: %q would preempt itself", name)
+	if patch.Preempt != nil {
+		e.preemptors = append(e.preemptors, preemptor{name, e.item})
 	}
 	return nil
 }
 
 func setNumbers(q *api.QOS, patch api.QOSPatch) error {
-	q.PreemptMode = *cmp.Or(patch.PreemptMode, &q.PreemptMode)
 	q.Priority = *cmp.Or(patch.Priority, &q.Priority)
-	q.GraceSeconds = *cmp.Or(patch.GraceSeconds, &q.GraceSeconds)
-	q.UsageFactor = *cmp.Or(patch.UsageFactor, &q.UsageFactor)
-	if q.GraceSeconds < 0 || q.GraceSeconds > maxNumber {
-		return invalid("grace_seconds", "a grace time of %d seconds is not between 0 and %d", q.GraceSeconds, maxNumber)
+	switch {
+	case patch.ExemptSeconds == nil:
+	case *patch.ExemptSeconds < 0:
+		q.ExemptSeconds = nil
+	default:
+		q.ExemptSeconds = new(*patch.ExemptSeconds)
 	}
-	if inRange := q.UsageFactor >= 0 && q.UsageFactor <= maxNumber; !inRange {
-		return invalid("usage_factor", "a usage factor of %g is not between 0 and %d", q.UsageFactor, maxNumber)
+	return cmp.Or(
+		setNumber("a grace time", &q.GraceSeconds, patch.GraceSeconds),
+		setNumber("an exempt time", new(int64), q.ExemptSeconds),
+		setNumber("a usage factor", &q.UsageFactor, patch.UsageFactor),
+		setNumber("a usage threshold", &q.UsageThreshold, patch.UsageThreshold),
+		setNumber("a limit factor", &q.LimitFactor, patch.LimitFactor),
+	)
+}
+
+// setNumber copies a number from a patch, if it has one.
+func setNumber[T int64 | float64](what string, to, from *T) error {
+	if from == nil {
+		return nil
+	}
+	if inRange := *from >= 0 && *from <= maxNumber; !inRange {
+		return invalid(fmt.Sprint(*from), "%s of %v is not between 0 and %d", what, *from, maxNumber)
+	}
+	*to = *from
+	return nil
+}
+
+// setPreemptMode takes off to mean the cluster's action, as Slurm does: what spares
+// a QOS is that no other lists it.
+func setPreemptMode(q *api.QOS, mode *api.PreemptMode) error {
+	if mode == nil {
+		return nil
+	}
+	switch q.PreemptMode = *mode; mode.Action {
+	case api.PreemptOff:
+		q.PreemptMode.Action = ""
+	case "", api.PreemptCancel, api.PreemptRequeue, api.PreemptSuspend:
+	default:
+		return invalid(string(mode.Action), "%.20q is not off, cancel, requeue or suspend", mode.Action)
 	}
 	return nil
 }
@@ -71,12 +105,9 @@ func setList[T ~string](list *[]T, edit *api.ListSet, lookUp func(string) (strin
 }
 
 func flagName(name string) (string, error) {
-	for _, flag := range []string{
-		"DenyOnLimit", "EnforceUsageThreshold", "NoDecay", "NoReserve", "OverPartQOS", "PartitionMaxNodes",
-		"PartitionMinNodes", "PartitionTimeLimit", "Relative", "RequiresReservation", "UsageFactorSafe",
-	} {
-		if strings.EqualFold(flag, name) {
-			return flag, nil
+	for _, flag := range api.QOSFlags() {
+		if strings.EqualFold(string(flag), name) {
+			return string(flag), nil
 		}
 	}
 	return "", invalid(name, "%.40q is not a flag of a QOS", name)
@@ -88,6 +119,24 @@ func (t *Tree) qosName(name string) (string, error) {
 		return "", notFound("QOS", name)
 	}
 	return q.Name, nil
+}
+
+// A preemptor is a QOS whose Preempt list an edit set.
+type preemptor struct {
+	name string
+	item int
+}
+
+// checkPreemption blames a loop on the last edit that had a part in it.
+func (e *editor) checkPreemption() error {
+	cleared := map[string]bool{}
+	for _, p := range slices.Backward(e.preemptors) {
+		if !cleared[p.name] && e.preempts(p.name, p.name, map[string]bool{}) {
+			return blame(p.item, invalid(p.name, "QOS Preemption loop detected: %q would preempt itself", p.name))
+		}
+		cleared[p.name] = true
+	}
+	return nil
 }
 
 // preempts reports whether one QOS preempts another, directly or through others.

@@ -38,6 +38,7 @@ type Tree struct {
 	associations *btree.Map[path, api.Association]    // By account, user and partition.
 	memberships  *btree.Map[path, api.AssociationKey] // By user, account and partition.
 	children     *btree.Map[path, string]             // By parent and child.
+	coordinators *btree.Map[path, string]             // By account and user.
 }
 
 // A path is names, each ended by a byte that sorts before any in a name, so that
@@ -74,7 +75,7 @@ func fork[K ~string, V any](m *btree.Map[K, V]) *btree.Map[K, V] {
 }
 
 func (t *Tree) fork() *Tree {
-	return &Tree{fork(t.accounts), fork(t.users), fork(t.qos), fork(t.associations), fork(t.memberships), fork(t.children)}
+	return &Tree{fork(t.accounts), fork(t.users), fork(t.qos), fork(t.associations), fork(t.memberships), fork(t.children), fork(t.coordinators)}
 }
 
 func (t *Tree) putAccount(a api.Account) {
@@ -86,6 +87,21 @@ func (t *Tree) putAccount(a api.Account) {
 func (t *Tree) removeAccount(name string) {
 	if old, found := t.accounts.Delete(name); found {
 		t.children.Delete(pathOf(old.Parent, name))
+	}
+}
+
+func (t *Tree) putUser(u api.User) {
+	t.removeUser(u.Name)
+	t.users.Set(u.Name, u)
+	for _, account := range u.Coordinates {
+		t.coordinators.Set(pathOf(account, u.Name), u.Name)
+	}
+}
+
+func (t *Tree) removeUser(name string) {
+	old, _ := t.users.Delete(name)
+	for _, account := range old.Coordinates {
+		t.coordinators.Delete(pathOf(account, name))
 	}
 }
 

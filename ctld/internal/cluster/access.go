@@ -60,8 +60,28 @@ func (v *View) Require(caller Caller, level api.AdminLevel) error {
 	}
 }
 
-// RequireOwner refuses a caller who may not change a job or read its script and environment.
+// coordinates reports whether a caller is a coordinator of an account or of one above it.
+// That is no level, so it holds wherever the caller can act as themselves.
+func (v *View) coordinates(caller Caller, account string) bool {
+	return caller.Trust >= TrustUser && v.accounts.Coordinates(caller.User, account)
+}
+
+// supervises reports whether a caller has a say over a job, whoever owns it.
+func (v *View) supervises(caller Caller, job *model.Job) bool {
+	return v.operator(caller) || v.coordinates(caller, job.Spec.Account)
+}
+
+// RequireOwner refuses a caller who may not change a job.
 func (v *View) RequireOwner(caller Caller, job *model.Job) error {
+	if v.supervises(caller, job) {
+		return nil
+	}
+	return v.RequireReader(caller, job)
+}
+
+// RequireReader refuses a caller who may not read a job's script and environment.
+// As in Slurm, its coordinators may not.
+func (v *View) RequireReader(caller Caller, job *model.Job) error {
 	if v.operator(caller) || (caller.Trust >= TrustUser && caller.User == job.Owner.User) {
 		return nil
 	}

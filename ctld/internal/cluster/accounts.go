@@ -1,8 +1,12 @@
 package cluster
 
 import (
+	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
+	"github.com/sluice-hpc/sluice/ctld/internal/account"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -14,19 +18,19 @@ type EditAccounts struct {
 }
 
 func (e EditAccounts) apply(c *Cluster) (Done, error) {
-	level := api.LevelOperator
-	if slices.ContainsFunc(e.Edits, c.needsAdministrator) {
-		level = api.LevelAdmin
-	}
-	if err := c.Require(e.Caller, level); err != nil {
-		return Done{}, err
-	}
-	tree, diff, err := c.accounts.Apply(e.Edits, func(name api.ResourceName) bool { return slices.Contains(c.config.Tracked, name) })
+	tree, diff, err := e.edit(c)
 	if err != nil {
 		return Done{}, err
 	}
 	if job := c.chargedTo(diff.Deleted); job != nil {
 		return Done{}, api.Errorf(api.ErrInUse, "job %v of %s in account %s has not ended", job.Ref(), job.Owner.User, job.Spec.Account)
+	}
+	if err := cmp.Or(c.checkPartitionQOS(diff.Deleted.QOS), c.checkGuarantees(tree)); err != nil {
+		return Done{}, err
+	}
+	for _, entry := range account.Log(c.accounts, diff, e.Edits) {
+		entry.At, entry.Actor = c.now, e.Caller.User
+		c.store((*model.Transaction)(&entry))
 	}
 	c.accounts = tree
 	for _, r := range records(diff.Deleted) {
@@ -39,9 +43,76 @@ func (e EditAccounts) apply(c *Cluster) (Done, error) {
 	return Done{}, nil
 }
 
-// needsAdministrator reports whether an edit touches a QOS or gives or takes privilege.
+// edit returns the edited tree, if the caller may make the edits.
+func (e EditAccounts) edit(c *Cluster) (*account.Tree, account.Diff, error) {
+	level := api.LevelNone
+	if slices.ContainsFunc(e.Edits, c.needsAdministrator) {
+		level = api.LevelAdmin
+	}
+	if err := c.Require(e.Caller, level); err != nil {
+		return nil, account.Diff{}, err
+	}
+	tracked := func(name api.ResourceName) bool { return slices.Contains(c.config.Tracked, name) }
+	if c.operator(e.Caller) {
+		return c.accounts.Apply(e.Edits, tracked)
+	}
+	return c.accounts.ApplyAs(e.Caller.User, e.Edits, tracked)
+}
+
+// needsAdministrator reports whether an edit touches a QOS, clears usage, or gives or
+// takes a level. As in Slurm, an operator may add a new user as an operator.
 func (c *Cluster) needsAdministrator(e api.AccountEdit) bool {
-	return e.QOS != nil || (e.User != nil && (e.User.Level != nil || c.accounts.Level(e.User.Name) != api.LevelNone))
+	if e.User == nil {
+		return e.QOS != nil || (e.Association != nil && e.Association.ClearUsage)
+	}
+	has := c.accounts.Level(strings.ToLower(e.User.Name))
+	switch {
+	case e.Op == api.EditDelete:
+		return has != api.LevelNone
+	case e.User.Level == nil:
+		return false
+	case e.Op == api.EditAdd:
+		return *e.User.Level == api.LevelAdmin
+	default:
+		return *e.User.Level != has
+	}
+}
+
+func (c *Cluster) checkPartitionQOS(deleted []api.QOS) error {
+	for _, p := range c.partitions {
+		if i := slices.IndexFunc(deleted, func(q api.QOS) bool { return strings.EqualFold(q.Name, p.QOS) }); i >= 0 {
+			return api.Errorf(api.ErrInUse, "QOS %q is the QOS of partition %s", deleted[i].Name, p.Name).About(deleted[i].Name)
+		}
+	}
+	return nil
+}
+
+// checkGuarantees refuses a tree that guarantees more than the cluster has, unless the
+// present one does so already, as after nodes were removed, and the sum does not rise.
+func (c *Cluster) checkGuarantees(tree *account.Tree) error {
+	promised := tree.Guaranteed()
+	if len(promised) == 0 {
+		return nil
+	}
+	before, total := c.accounts.Guaranteed(), api.TRES{}
+	maps.Copy(total, c.config.Licenses)
+	for _, n := range c.nodes.Values() {
+		if n.spec != nil {
+			total.Add(api.ResourceNode, "", api.One)
+			total.Add(api.ResourceCPU, "", api.Units(int64(n.spec.CPUs)))
+			total.Add(api.ResourceMemory, "", api.Units(n.spec.MemoryMiB-n.spec.ReservedMemoryMiB))
+			for _, r := range n.spec.GRES {
+				total.Add(r.Name, r.Type, r.Amount)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(promised)) {
+		// Billing is a price, of which the nodes have no set amount.
+		if name != api.ResourceBilling && promised[name] > max(total[name], before[name]) {
+			return api.Errorf(api.ErrInvalid, "the guarantees of %s would come to %v, and the cluster has %v", name, promised[name], total[name]).About(string(name))
+		}
+	}
+	return nil
 }
 
 // chargedTo returns a job that has not ended and that uses one of those associations or QOS.
@@ -49,13 +120,19 @@ func (c *Cluster) chargedTo(deleted api.Accounts) (found *model.Job) {
 	if len(deleted.Associations)+len(deleted.QOS) == 0 {
 		return nil
 	}
+	associations, qos := map[api.AssociationKey]bool{}, map[string]bool{}
+	for _, a := range deleted.Associations {
+		associations[a.AssociationKey] = true
+	}
+	for _, q := range deleted.QOS {
+		qos[q.Name] = true
+	}
 	c.namesakes.Scan(func(n namesake) bool {
 		job := c.Job(n.job)
-		if slices.ContainsFunc(deleted.QOS, func(q api.QOS) bool { return q.Name == job.Spec.QOS }) ||
-			slices.ContainsFunc(deleted.Associations, func(a api.Association) bool {
-				return a.User == job.Owner.User && a.Account == job.Spec.Account &&
-					(a.Partition == "" || slices.Contains(job.Spec.Partitions, a.Partition))
-			}) {
+		in := func(partition string) bool {
+			return associations[api.AssociationKey{Account: job.Spec.Account, User: strings.ToLower(job.Owner.User), Partition: strings.ToLower(partition)}]
+		}
+		if qos[job.Spec.QOS] || in("") || slices.ContainsFunc(job.Spec.Partitions, in) {
 			found = job
 		}
 		return found == nil

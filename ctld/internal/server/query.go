@@ -173,7 +173,7 @@ func (s *Server) private(c call, id api.JobID, which func(*model.Job) model.Dige
 	if job == nil {
 		return nil, errNoJob(id)
 	}
-	if err := c.view.RequireOwner(c.caller, job); err != nil {
+	if err := c.view.RequireReader(c.caller, job); err != nil {
 		return nil, err
 	}
 	data, err := s.Store.Blob(c, which(job))
