@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -120,8 +121,10 @@ func TestBeginOutlastsARestart(t *testing.T) {
 
 func TestJobInheritsNothingFromWhoeverStartedTheCluster(t *testing.T) {
 	c := newCluster(t, oneNode)
-	c.run(`printf '%s\n' '#!/bin/sh' '[ ! -e /proc/self/fd/9 ]' 'echo $? $(grep -E "^Sig(Ign|Blk)" /proc/self/status)' >script
-		trap '' HUP INT QUIT PIPE TSTP TTIN TTOU
-		` + c.upLine() + "-- sbatch --wait script 9<script")
-	c.expect("cat slurm-1.out", "0 SigBlk: 0000000000000000 SigIgn: 0000000000000000")
+	self, err := os.Executable()
+	check(t, err)
+	// No shell stands between the supervisor and cat, because a shell would clear the mask itself.
+	c.run(`printf '%s\n' '#!/bin/cat /proc/self/status' >script
+		` + deafVariable + "=1 '" + self + "' " + c.upLine() + `-- sh -ec 'sbatch --wait script; sbatch --wait --wrap "[ ! -e /proc/self/fd/9 ]"' 9<script`)
+	c.expect(`echo $(grep -E "^Sig(Ign|Blk)" slurm-1.out)`, "SigBlk: 0000000000000000 SigIgn: 0000000000000000")
 }

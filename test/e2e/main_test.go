@@ -15,6 +15,10 @@ var bin string
 var isolate = func(run func() error) error { return run() }
 
 func TestMain(m *testing.M) {
+	if os.Getenv(deafVariable) != "" {
+		fmt.Fprintln(os.Stderr, execDeaf(os.Args[1:]))
+		os.Exit(1)
+	}
 	status := 0
 	err := isolate(func() (err error) {
 		if bin, err = os.MkdirTemp("", "sluice-bin-"); err != nil {

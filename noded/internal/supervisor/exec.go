@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -18,6 +20,7 @@ import (
 // Exec runs as the job's user. It opens the job's files, and then becomes the
 // script. It returns, with an exit status, only if it cannot.
 func Exec() int {
+	resetSignals()
 	syscall.CloseOnExec(setupFD)
 	conn := os.NewFile(setupFD, "setup")
 	defer conn.Close()
@@ -50,6 +53,18 @@ func Exec() int {
 	notice(os.Stderr, "execve(): cannot start the interpreter that the script's first line names: %v", err)
 	errno, _ := errors.AsType[syscall.Errno](err)
 	return int(errno)
+}
+
+// resetSignals leaves no signal ignored or blocked, since both last through an exec.
+// It asks the kernel itself: Go and the C library will not touch the signals that they keep for threads.
+func resetSignals() {
+	const signals, setBytes = 64, 8
+	runtime.LockOSThread()                                           // The mask is this thread's, which must be the one to exec.
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil) // It fails only for bad arguments.
+	var byDefault [4]uint64                                          // A struct sigaction, in which zeros mean SIG_DFL.
+	for sig := uintptr(1); sig <= signals; sig++ {
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, uintptr(unsafe.Pointer(&byDefault)), 0, setBytes, 0, 0) // SIGKILL and SIGSTOP refuse.
+	}
 }
 
 // prepare puts the job's files in place of the standard ones, or says whose fault it is that it cannot.
