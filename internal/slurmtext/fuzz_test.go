@@ -79,3 +79,14 @@ func FuzzOutputPaths(f *testing.F) {
 		}
 	})
 }
+
+func FuzzParseLicenses(f *testing.F) {
+	fuzz(f, "a,b@db:2;a=3,c:0", ParseLicenses, func(licenses api.TRES) bool {
+		for _, amount := range licenses {
+			if amount <= 0 {
+				return false
+			}
+		}
+		return true
+	})
+}

@@ -17,6 +17,8 @@ type Process struct {
 	ID
 	Parent, Group, Session int
 	RSSBytes               int64
+	// Awake says that it runs or sleeps, and so would act on a signal at once.
+	Awake bool
 	// Dead says that it holds nothing any more, and only waits for its parent to collect it.
 	Dead bool
 }
@@ -88,6 +90,7 @@ func parseStat(pid int, stat []byte) (Process, bool) {
 		ID:     ID{PID: pid, Started: number(started)},
 		Parent: int(number(parent)), Group: int(number(group)), Session: int(number(session)),
 		RSSBytes: number(rss) * int64(os.Getpagesize()),
+		Awake:    fields[state][0] == 'R' || fields[state][0] == 'S',
 		// A process whose first thread has ended shows as a zombie while the others run on.
 		Dead: (fields[state][0] == 'Z' || fields[state][0] == 'X') && number(threads) <= 1,
 	}, true

@@ -24,6 +24,8 @@ type run struct {
 	*Runner
 	dir    spool.Run
 	orders chan spool.Order
+	// pauses holds the latest that has not been passed on, so that no flood of signals can crowd it out.
+	pauses chan spool.Pause
 	// wanted ends once an order to stop has come.
 	wanted context.Context
 	unwant context.CancelFunc
@@ -48,9 +50,20 @@ func (r *run) tell(order spool.Order) {
 	}
 }
 
+// pause replaces any that still waits. The run may be nil, and the caller holds the lock.
+func (r *run) pause(order spool.Pause) {
+	if r != nil {
+		select {
+		case <-r.pauses:
+		default:
+		}
+		r.pauses <- order
+	}
+}
+
 // follow sees a run to its end. launch is nil if the spool's copy cannot be read. The caller holds the lock.
 func (r *Runner) follow(id model.RunID, launch *nodeproto.Launch) {
-	current := &run{Runner: r, dir: r.dir(id), orders: make(chan spool.Order, 2*maxSignals)}
+	current := &run{Runner: r, dir: r.dir(id), orders: make(chan spool.Order, 2*maxSignals), pauses: make(chan spool.Pause, 1)}
 	current.wanted, current.unwant = context.WithCancel(context.Background())
 	r.running[id] = current
 	r.following.Go(func() {
@@ -191,6 +204,8 @@ func (r *run) attend(conn net.Conn) {
 		select {
 		case order := <-r.orders:
 			_ = encoder.Encode(order) // It fails only if the supervisor has exited.
+		case pause := <-r.pauses:
+			_ = encoder.Encode(spool.Order{Pause: &pause})
 		case <-exited:
 			r.session = r.dir.Supervisor()
 			return

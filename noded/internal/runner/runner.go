@@ -239,6 +239,8 @@ func (r *Runner) Obey(m nodeproto.ToNode) error {
 		r.running[m.Stop.Run].tell(spool.Order{Stop: true, Cause: m.Stop.Cause, AtOnce: m.Stop.AtOnce})
 	case m.Signal != nil:
 		r.running[m.Signal.Run].tell(spool.Order{Signal: m.Signal.Signal, Scope: m.Signal.Scope, Warning: m.Signal.Warning})
+	case m.Pause != nil:
+		r.running[m.Pause.Run].pause(spool.Pause{Paused: m.Pause.Paused, Grace: m.Pause.Grace})
 	case m.Ack != 0:
 		if _, ok := r.finished[m.Ack]; ok {
 			delete(r.finished, m.Ack)

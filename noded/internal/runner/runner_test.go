@@ -132,6 +132,21 @@ func TestRepeatedLaunchStartsNothing(t *testing.T) {
 	}
 }
 
+func TestPauseLeavesAReplicaWithoutAScriptAlone(t *testing.T) {
+	r := open(t, t.TempDir())
+	check(t, r.Obey(launch(r, 1, "")))
+	for _, run := range []model.RunID{1, 1, 1, 2} {
+		check(t, r.Obey(nodeproto.ToNode{Epoch: 5, Pause: &nodeproto.Pause{Run: run, Paused: true}}))
+	}
+	if running := r.Hello().Running; !slices.Equal(running, []model.RunID{1}) {
+		t.Fatalf("running: %v", running)
+	}
+	check(t, r.Obey(stop(1)))
+	if report := nextReport(t, r); !report.Stopped || report.Fault != nodeproto.NoFault {
+		t.Fatalf("%+v", report)
+	}
+}
+
 func TestRestartKeepsTheMarkAndRefusesOldOrders(t *testing.T) {
 	dir := t.TempDir()
 	first := open(t, dir)

@@ -115,7 +115,7 @@ type Process struct {
 // Login is a user whose login shell is to be asked for its variables.
 type Login struct{ User, Home string }
 
-// Order is a line on the control socket. It either stops the run or signals it.
+// Order is a line on the control socket. It stops the run, pauses it or signals it.
 type Order struct {
 	Stop   bool
 	Cause  api.StopCause
@@ -123,9 +123,17 @@ type Order struct {
 	// Shutdown says that the node is stopping the run, and not the controller.
 	Shutdown bool
 
+	Pause *Pause
+
 	Signal  api.Signal
 	Scope   api.SignalScope
 	Warning bool // It is delivered only the first time.
+}
+
+// Pause has the meaning of nodeproto.Pause.
+type Pause struct {
+	Paused bool
+	Grace  time.Duration
 }
 
 // Result is how a run ended. Its fields mean what they do in nodeproto.Report,

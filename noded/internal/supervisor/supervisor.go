@@ -46,6 +46,10 @@ type supervisor struct {
 	deferred []spool.Order
 	warned   bool
 
+	// freezeAt is the next round of SIGSTOP. It is set exactly while the run is paused.
+	freezeAt    <-chan time.Time
+	freezeAgain time.Duration
+
 	killAt   <-chan time.Time
 	giveUpAt <-chan time.Time
 }
@@ -63,11 +67,9 @@ func Supervise() error {
 	if err := errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), s.dir.MarkStarted()); err != nil {
 		return err
 	}
-	// Catching a signal also undoes its being ignored, which the script would inherit.
 	children, termination := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(children, syscall.SIGCHLD)
 	signal.Notify(termination, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGCONT)
 	syscall.CloseOnExec(controlFD)
 
 	if setup, err := s.spawn(); err != nil {
@@ -108,6 +110,8 @@ func (s *supervisor) watch(setup <-chan progress, orders <-chan spool.Order, chi
 			s.sample()
 			interval = min(2*interval, slowestSample)
 			sampleAt = time.After(interval)
+		case <-s.freezeAt:
+			s.freeze()
 		case <-s.killAt:
 			s.kill()
 		case <-s.giveUpAt:
@@ -177,6 +181,8 @@ func (s *supervisor) obey(order spool.Order) {
 		s.stop(order)
 	case !s.running:
 		s.deferred = append(s.deferred, order)
+	case order.Pause != nil:
+		s.pause(*order.Pause)
 	case order.Warning && s.warned:
 	default:
 		s.warned = s.warned || order.Warning
@@ -192,6 +198,7 @@ func (s *supervisor) obey(order spool.Order) {
 
 func (s *supervisor) stop(order spool.Order) {
 	first := !s.result.Stopped
+	s.freezeAt = nil
 	if s.result.Stopped = true; first {
 		if order.Shutdown {
 			s.fail(spool.FaultLost, "the node was shut down")
@@ -215,6 +222,8 @@ func (s *supervisor) announce(order spool.Order) {
 	switch {
 	case order.Cause == api.StopTimeLimit:
 		why = "DUE TO TIME LIMIT"
+	case order.Cause == api.StopPreempted || order.Cause == api.StopReclaimed:
+		why = "DUE TO PREEMPTION"
 	case order.Cause == api.StopRequeued:
 		why = "DUE TO JOB REQUEUE"
 	case order.Cause == api.StopNodeFailure || order.Shutdown:
@@ -247,9 +256,11 @@ func (s *supervisor) kill() {
 
 // signalAll reaches each of the job's process groups at one stroke, so that a
 // shell cannot go on to its next command, nor a process escape by forking.
-func (s *supervisor) signalAll(signals ...syscall.Signal) {
+// It returns the processes as they were before the signals.
+func (s *supervisor) signalAll(signals ...syscall.Signal) []proctree.Process {
 	targets, self := map[int]bool{}, os.Getpid()
-	for _, p := range proctree.Descendants(self) {
+	processes := proctree.Descendants(self)
+	for _, p := range processes {
 		if p.Group > 1 && p.Group != self {
 			targets[-p.Group] = true
 		} else { // It has joined the supervisor's own group, or is too far gone to have one.
@@ -261,6 +272,7 @@ func (s *supervisor) signalAll(signals ...syscall.Signal) {
 			_ = syscall.Kill(target, sig) // It may just have ended.
 		}
 	}
+	return processes
 }
 
 func (s *supervisor) sample() {
