@@ -13,14 +13,18 @@ import (
 	"github.com/sluice-hpc/sluice/cli/internal/admin"
 	"github.com/sluice-hpc/sluice/cli/internal/command"
 	"github.com/sluice-hpc/sluice/cli/internal/configcheck"
+	"github.com/sluice-hpc/sluice/cli/internal/quota"
 	"github.com/sluice-hpc/sluice/cli/internal/sacct"
 	"github.com/sluice-hpc/sluice/cli/internal/sacctmgr"
 	"github.com/sluice-hpc/sluice/cli/internal/sbatch"
 	"github.com/sluice-hpc/sluice/cli/internal/scancel"
 	"github.com/sluice-hpc/sluice/cli/internal/scontrol"
 	"github.com/sluice-hpc/sluice/cli/internal/sinfo"
+	"github.com/sluice-hpc/sluice/cli/internal/sprio"
 	"github.com/sluice-hpc/sluice/cli/internal/squeue"
+	"github.com/sluice-hpc/sluice/cli/internal/sshare"
 	"github.com/sluice-hpc/sluice/cli/internal/up"
+	"github.com/sluice-hpc/sluice/cli/internal/why"
 	"github.com/sluice-hpc/sluice/internal/version"
 )
 
@@ -34,6 +38,8 @@ var slurmCommands = []struct {
 	{"sinfo", "list nodes and partitions", sinfo.Run},
 	{"scancel", "cancel or signal jobs", scancel.Run},
 	{"scontrol", "show and change jobs, nodes and partitions", scontrol.Run},
+	{"sprio", "list what waiting jobs' priorities are made of", sprio.Run},
+	{"sshare", "list shares, usage and fair-share", sshare.Run},
 	{"sacct", "list past and present jobs", sacct.Run},
 	{"sacctmgr", "manage accounts, users and QOS", sacctmgr.Run},
 }
@@ -59,6 +65,8 @@ func runOwn(ctx context.Context, env *command.Env, args []string) error {
 		Writer: env.Stdout, ErrWriter: env.Stderr,
 		Commands: append([]*cli.Command{
 			up.Command(env),
+			selfParsing(env, "why", "say what holds a job, and what would start it now", why.Run),
+			selfParsing(env, "quota", "show what each account deserves, uses, borrows and lends", quota.Run),
 			{Name: "config", Usage: "work with slurm.conf", Subcommands: []*cli.Command{{
 				Name: "check", Usage: "read a configuration and say what has no effect", ArgsUsage: "DIR",
 				Action: func(c *cli.Context) error { return configcheck.Run(c.Context, env, c.Args().Slice()) },
@@ -75,6 +83,14 @@ func runOwn(ctx context.Context, env *command.Env, args []string) error {
 		})
 	}
 	return app.RunContext(ctx, args)
+}
+
+// selfParsing is a command that reads its options as Slurm's do, so that they may follow its operands.
+func selfParsing(env *command.Env, name, usage string, run command.Func) *cli.Command {
+	return &cli.Command{
+		Name: name, Usage: usage, SkipFlagParsing: true, HideHelp: true,
+		Action: func(c *cli.Context) error { return run(c.Context, env, c.Args().Slice()) },
+	}
 }
 
 // complete makes every command refuse bad usage with one line.

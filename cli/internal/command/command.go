@@ -104,13 +104,24 @@ var slurmText = map[api.ErrorCode]string{
 	api.ErrDependency:        "Job dependency problem",
 	api.ErrCircular:          "Circular job dependency",
 	api.ErrUnsatisfiable:     "Requested node configuration is not available",
+	api.ErrLicense:           "Invalid license specification",
+	api.ErrReservation:       "Requested reservation is invalid",
+	api.ErrReservationDenied: "Access denied to requested reservation",
+	api.ErrLimit:             "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)",
 	api.ErrUnknownJob:        "Invalid job id specified",
 	api.ErrJobEnded:          "Job has already finished",
 	api.ErrJobHeld:           "Job is in held state, pending scheduler release",
 	api.ErrJobPending:        "Job is pending execution",
 	api.ErrJobNotPending:     "Job is no longer pending execution",
+	api.ErrJobNotRunning:     "Job is not running",
+	api.ErrJobNotSuspended:   "Job is not suspended",
 	api.ErrDisabled:          "Requested operation is presently disabled",
 	api.ErrNodeState:         "Invalid node state transition",
+
+	api.ErrReservationTime:    "Invalid time specified",
+	api.ErrReservationEmpty:   "Reservation request lacks users, groups or accounts",
+	api.ErrReservationOverlap: "Requested reservation overlaps with another reservation",
+	api.ErrNodesBusy:          "Requested nodes are busy",
 }
 
 // Explain words an error as Slurm does where Slurm has words for it, and as the

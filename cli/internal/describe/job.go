@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/sluice-hpc/sluice/internal/slurmtext"
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -99,9 +98,27 @@ func (j Job) Partitions() string {
 	return strings.Join(j.Spec.Partitions, ",")
 }
 
+// QOS writes the one that the job was started under, or else those that it may be.
+func (j Job) QOS() string {
+	if j.Started.IsZero() {
+		return List(j.Spec.QOSChoices, j.Spec.QOS)
+	}
+	return j.Spec.QOS
+}
+
+// Licenses writes those that the job asks for.
+func (j Job) Licenses() string { return slurmtext.JobLicenses(&j.Spec) }
+
+// HeldLicenses writes those that the job was given.
+func (j Job) HeldLicenses() string { return slurmtext.FormatLicenses(j.Allocated, ";") }
+
 // Why writes the job's reason in Slurm's words.
 func (j Job) Why() string {
 	switch r := j.Reason; {
+	case r.Code == api.ReasonNodesUnavailable && r.Maintenance:
+		return string(r.Code) + ", Reserved for maintenance"
+	case r.Code == api.ReasonNodesUnavailable && r.Reservation != "":
+		return string(r.Code) + ", May be reserved for other job"
 	case r.Code == api.ReasonNodesUnavailable && r.Nodes != "":
 		return string(r.Code) + ", UnavailableNodes:" + r.Nodes
 	case r.Code == api.ReasonResources && r.Nodes != "":
@@ -125,6 +142,25 @@ func signalText(s api.Signal) string {
 
 // Stopped reports whether the job was stopped for that cause.
 func (j Job) Stopped(cause api.StopCause) bool { return j.Stop != nil && j.Stop.Cause == cause }
+
+// Evicted reports whether the job was chosen to give way to another.
+func (j Job) Evicted() bool { return j.Stopped(api.StopPreempted) || j.Stopped(api.StopReclaimed) }
+
+// StopCause writes why the job did not end by itself, if it did not.
+func (j Job) StopCause() string {
+	if j.Stop == nil {
+		return ""
+	}
+	return string(j.Stop.Cause)
+}
+
+// PreemptedBy writes the id of the job that this one gave way to, if it did.
+func (j Job) PreemptedBy() string {
+	if j.Stop == nil || j.Stop.For == nil {
+		return ""
+	}
+	return j.Stop.For.String()
+}
 
 // FailedNode returns the node whose failure ended the attempt, if one's did.
 func (j Job) FailedNode() string {
@@ -154,61 +190,6 @@ func (j Job) Status() api.ExitStatus {
 // Exit writes an exit status as "CODE:SIGNAL".
 func Exit(e api.ExitStatus) string {
 	return strconv.Itoa(int(e.Code)) + ":" + strconv.Itoa(int(e.Signal))
-}
-
-// Start returns when the job started or should start, or the zero time. For a
-// job that ended while it waited, Slurm gives that moment.
-func (j Job) Start() time.Time {
-	switch {
-	case j.State != api.JobPending:
-		return cmp.Or(j.Started, j.Ended)
-	case j.Expected != nil && j.Expected.Start.After(j.Style.Now):
-		return j.Expected.Start
-	case j.Expected != nil:
-		return j.Style.Now
-	case j.Eligible.After(j.Style.Now):
-		return j.Eligible
-	default:
-		return time.Time{}
-	}
-}
-
-// End returns when the job ended or will reach its limit, or the zero time.
-func (j Job) End() time.Time {
-	start, limit := j.Start(), j.Spec.TimeLimit
-	if !j.Ended.IsZero() || start.IsZero() || limit == 0 || limit == api.Unlimited {
-		return j.Ended
-	}
-	return cmp.Or(j.Until, time.Unix(start.Unix()+int64(limit)*60, 0))
-}
-
-// Accrued returns when the job began to gain priority by waiting, or the zero time.
-func (j Job) Accrued() time.Time {
-	if j.Eligible.After(j.Style.Now) {
-		return time.Time{}
-	}
-	return j.Eligible
-}
-
-// Considered returns when the scheduler last weighed the job. A waiting job that
-// may start is weighed whenever anything changes, so its answer is always current.
-func (j Job) Considered() time.Time {
-	if j.State == api.JobPending && !j.Accrued().IsZero() {
-		return j.Style.Now
-	}
-	return cmp.Or(j.Started, j.Submitted)
-}
-
-// Elapsed returns how many seconds the job has run.
-func (j Job) Elapsed() int64 { return j.Style.Seconds(j.Started, j.Ended) }
-
-// Seconds counts from start, if there was one, to end or else to now. It takes
-// whole seconds, so that it agrees with the printed times.
-func (s *Style) Seconds(start, end time.Time) int64 {
-	if start.IsZero() {
-		return 0
-	}
-	return max(0, cmp.Or(end, s.Now).Unix()-start.Unix())
 }
 
 // Resources returns what the job was given or, if nothing, what it asks for.

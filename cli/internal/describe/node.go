@@ -30,14 +30,14 @@ func (b BaseState) String() string {
 	return [...]string{"unknown", "down", "idle", "allocated", "mixed"}[b]
 }
 
-// Base returns the node's base state. A job that is completing does not keep a node from being idle.
+// Base returns the node's base state. A job that is completing or suspended does not keep a node from being idle.
 func (n Node) Base() BaseState {
 	switch {
 	case n.Down:
 		return Down
 	case !n.Registered:
 		return Unknown
-	case n.Jobs == 0 || (n.Completing && n.Jobs == 1):
+	case n.Jobs == 0 || n.UsedCPUs() == 0 || (n.Completing && n.Jobs == 1):
 		return Idle
 	case n.UsedCPUs() >= int64(n.CPUs):
 		return Allocated
@@ -66,6 +66,8 @@ func (n Node) State() StateWords {
 	var long, short string
 	base := n.Base()
 	switch {
+	case n.Maintenance && !n.Draining() && (base == Idle || base == Unknown):
+		long, short = "maint", "maint"
 	case n.Draining() && n.Busy():
 		long, short = "draining", "drng"
 	case n.Draining():
@@ -74,17 +76,23 @@ func (n Node) State() StateWords {
 		long, short = "failing", "failg"
 	case n.Fail:
 		long, short = "fail", "fail"
-	case n.Completing && n.Responding && base == Allocated:
+	case n.Completing && n.Responding && !n.Maintenance && base == Allocated:
 		long, short = "allocated+", "alloc+"
 	case n.Completing && base != Down && base != Allocated:
 		long, short = "completing", "comp"
+	case n.Reservation != "" && n.Responding && base == Idle:
+		long, short = "reserved", "resv"
 	default:
 		long, short = base.String(), [...]string{"unk", "down", "idle", "alloc", "mix"}[base]
 	}
-	if !n.Responding {
-		return StateWords{long + "*", short + "*"}
+	mark := ""
+	switch {
+	case n.Maintenance && long != "maint" && !n.Fail:
+		mark = "$"
+	case !n.Responding:
+		mark = "*"
 	}
-	return StateWords{long, short}
+	return StateWords{long + mark, short + mark}
 }
 
 // FullState writes the base state and every flag: "idle+drain".
@@ -98,6 +106,8 @@ func (n Node) FullState() string {
 		{n.Draining(), "drain"},
 		{n.Dynamic, "dynamic_norm"},
 		{n.Fail, "fail"},
+		{n.Maintenance, "maintenance"},
+		{n.Reservation != "", "reserved"},
 		{!n.Responding, "not_responding"},
 	} {
 		if flag.set {

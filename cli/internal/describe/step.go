@@ -90,14 +90,14 @@ func (ref StepRef) names(job *api.Job) bool {
 func (s *Style) RunningSteps(ctx context.Context, c *client.Client, filter api.JobFilter, jobs []Job, refs StepRefs) ([]Step, error) {
 	running := map[api.JobID]Job{}
 	for _, job := range jobs {
-		if job.State == api.JobRunning || job.State == api.JobCompleting {
+		if job.State == api.JobRunning || job.State == api.JobSuspended || job.State == api.JobCompleting {
 			running[job.ID] = job
 		}
 	}
 	if len(running) == 0 {
 		return nil, nil
 	}
-	filter.States = []api.JobState{api.JobRunning}
+	filter.States = []api.JobState{api.JobRunning, api.JobSuspended}
 	var steps []Step
 	for record, err := range c.History(ctx, api.HistoryQuery{JobFilter: filter, From: s.Now, Steps: true}) {
 		if err != nil {

@@ -1,5 +1,5 @@
-// Package format is the machinery behind --format, --Format and --sort of squeue
-// and sinfo. A command declares its fields once, and all three are read against
+// Package format is the machinery behind --format, --Format and --sort of squeue,
+// sinfo and sprio. A command declares its fields once, and all three are read against
 // that list.
 package format
 
@@ -114,6 +114,12 @@ func cutWidth(text string) (width int, rest string) {
 func (f Fields[R]) Letters() []byte {
 	return slices.DeleteFunc([]byte("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"),
 		func(letter byte) bool { return f.byLetter(letter) == nil })
+}
+
+// DropInvalid leaves out what is no field, with its suffix, where a Short layout would print both as they were typed.
+func (l *Layout[R]) DropInvalid() {
+	prefix := l.cells[0]
+	l.cells = append([]cell[R]{prefix}, slices.DeleteFunc(l.cells[1:], func(c cell[R]) bool { return c.field == nil })...)
 }
 
 // Shown returns the fields that the layout prints.

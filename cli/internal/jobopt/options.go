@@ -40,6 +40,7 @@ type Options struct {
 	hold              bool
 	array, dependency string
 	nodes, exclude    string // A host list, or a file's name.
+	licenses          string
 	nodeFile          string
 	tasksPerGPU       int
 	hint              hint

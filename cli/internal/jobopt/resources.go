@@ -108,7 +108,7 @@ func ParseTRESPerTask(list string) ([]api.Request, error) {
 		case strings.HasPrefix(item, "gres/"):
 			generic = append(generic, item)
 		case strings.HasPrefix(item, "license/"):
-			return nil, unsupported("licenses are not counted")
+			return nil, unsupported("licenses are counted for the whole job; use --licenses")
 		case !strings.EqualFold(name, string(api.ResourceCPU)):
 			return nil, fatal("Invalid TRES for --tres-per-task: " + name)
 		default:

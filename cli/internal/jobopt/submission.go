@@ -86,6 +86,9 @@ func (o *Options) Submission(caller Caller) (s api.Submission, warnings []string
 	if s.Dependency, err = slurmtext.ParseDependency(o.dependency); err != nil {
 		return s, nil, api.Errorf(api.ErrDependency, "--dependency: %v", err)
 	}
+	if s.Spec.Licenses, err = slurmtext.ParseLicenses(o.licenses); err != nil {
+		return s, nil, api.Errorf(api.ErrLicense, "--licenses: %v", err)
+	}
 	return s, warnings, nil
 }
 

@@ -46,12 +46,22 @@ func jobRows() []row {
 			return err
 		}),
 		declare("--comment=TEXT", "attach a comment", text(func(o *Options) *api.Bytes { return &o.spec.Comment })),
+		declare("--deadline=WHEN", "drop the job once it could not end by then", func(o *Options, value string) (err error) {
+			o.spec.Deadline, err = slurmtext.ParseTime(value, time.Now())
+			return err
+		}),
 		declare("-d --dependency=LIST", "wait for other jobs, such as afterok:7:8 or singleton",
 			text(func(o *Options) *string { return &o.dependency })),
 		declare("-H --hold", "keep the job from starting until it is released", flag(func(o *Options) *bool { return &o.hold })),
 		declare("-J --job-name=NAME", "name the job", text(func(o *Options) *api.Bytes { return &o.spec.Name })).env("SBATCH_JOB_NAME"),
 		declare("--kill-on-invalid-dep=yes|no", "cancel the job once its dependency cannot be met",
 			parsed(parseYesNo, func(o *Options) **bool { return &o.spec.KillOnInvalidDependency })).only(Sbatch),
+		declare("-L --licenses=LIST", "wait for and hold these licenses, such as matlab:2,ansys", func(o *Options, value string) error {
+			if o.licenses = value; strings.Contains(value, "|") {
+				return unsupported(slurmtext.ErrLicenseChoice.Error())
+			}
+			return nil
+		}),
 		declare("--mail-type=EVENTS", "record the events to send mail for; no mail is sent",
 			parsed(ParseMailEvents, func(o *Options) *[]api.MailType { return &o.spec.MailEvents })),
 		declare("--mail-user=ADDRESS", "record whom to send mail to; no mail is sent",
@@ -59,6 +69,8 @@ func jobRows() []row {
 		declare("--nice[=N]", "lower the job's priority by N, or by 100", parsed(ParseNice, func(o *Options) *int32 { return &o.spec.Nice })),
 		declare("-k --no-kill[=off]", "only off: the loss of a node ends the job",
 			onlyOff("a job ends, or is requeued, when it loses a node", "off", "no")).env("SBATCH_NO_KILL"),
+		declare("--no-preempt", "keep the job's priority, but evict no other job for it",
+			flag(func(o *Options) *bool { return &o.spec.NoPreempt })).env("SBATCH_NO_PREEMPT"),
 		declare("--no-requeue", "never run the job a second time", func(o *Options, _ string) error {
 			o.spec.Requeue = new(false)
 			return nil
@@ -68,14 +80,14 @@ func jobRows() []row {
 			return nil
 		}).env("SBATCH_PARTITION"),
 		declare("--priority=N|TOP", "set the priority; for operators", setPriority),
-		declare("-q --qos=NAME", "run with this quality of service", func(o *Options, value string) error {
-			if o.spec.QOS = value; strings.Contains(value, ",") {
-				return unsupported("a job has one QOS")
-			}
+		declare("-q --qos=NAMES", "run with whichever of these qualities of service can start the job first", func(o *Options, value string) error {
+			o.spec.QOS, o.spec.QOSChoices = ParseQOS(value)
 			return nil
 		}).env("SBATCH_QOS"),
 		declare("--requeue[=expedite]", "let the job run again after a node fails or on request; not expedite", setRequeue).
 			only(Sbatch).env("SBATCH_REQUEUE"),
+		declare("--reservation=NAME", "run in this reservation",
+			parsed(ParseReservation, func(o *Options) *string { return &o.spec.Reservation })).env("SBATCH_RESERVATION"),
 		declare("--signal=[B:]SIG[@SECONDS]", "signal the job's steps, or with B: its shell, ahead of the time limit",
 			parsed(parseWarning, func(o *Options) **api.Warning { return &o.spec.Warning })).env("SBATCH_SIGNAL"),
 		declare("-t --time=TIME", "limit the run time: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S",

@@ -117,6 +117,28 @@ func ParsePriority(value string) (uint32, error) {
 	return uint32(n), nil
 }
 
+// ParseQOS reads one QOS, or else a list of several to choose from. The list is never nil.
+func ParseQOS(value string) (one string, choices []string) {
+	choices = []string{}
+	for _, name := range SplitList(value) {
+		if !slices.Contains(choices, name) {
+			choices = append(choices, name)
+		}
+	}
+	if len(choices) == 1 {
+		return choices[0], []string{}
+	}
+	return "", choices
+}
+
+// ParseReservation reads the name of a job's reservation, or none.
+func ParseReservation(value string) (string, error) {
+	if strings.Contains(value, ",") {
+		return "", unsupported("a job names one reservation")
+	}
+	return value, nil
+}
+
 // parseWarning reads "[B:]SIGNAL[@SECONDS]".
 func parseWarning(value string) (*api.Warning, error) {
 	warning := &api.Warning{Seconds: 60}
@@ -125,7 +147,7 @@ func parseWarning(value string) (*api.Warning, error) {
 		case "B":
 			warning.Scope, value = api.SignalShell, rest
 		case "R", "RB", "BR":
-			return nil, unsupported("R: is for reservations, and there are none")
+			return nil, unsupported("R: needs the MaxStartDelay of a reservation, and none has one")
 		default:
 			return nil, fmt.Errorf("%q is not B", flags)
 		}

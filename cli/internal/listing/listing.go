@@ -1,4 +1,4 @@
-// Package listing is what squeue, sinfo and sacct have in common apart from
+// Package listing is what the commands that report have in common apart from
 // their columns: the standard options, --clusters and --iterate.
 package listing
 
@@ -47,7 +47,7 @@ func Also[S any](alias string, option getopt.Option[S]) getopt.Option[S] {
 	return option
 }
 
-// AddStandard adds the options that all three commands have. Those that only
+// AddStandard adds the options that they all have. Those that only
 // print end the command with status 0. helpLetter is the short form of --help, or 0.
 func AddStandard[S any](table *getopt.Table[S], env *command.Env, helpLetter rune) {
 	prints := func(short rune, long, help string, write func()) getopt.Option[S] {

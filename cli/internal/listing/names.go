@@ -43,3 +43,15 @@ func (d Directory) Lacks(ctx context.Context, names []string) []string {
 	}
 	return unknown
 }
+
+// Name returns the name that a numeric id has on this host, or "" if it has none. Anything else is a name already.
+func (d Directory) Name(ctx context.Context, id string) string {
+	if strings.Trim(id, "0123456789") != "" {
+		return id
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	entry, _ := exec.CommandContext(ctx, "getent", "--", string(d), id).Output() // A failure prints nothing.
+	name, _, _ := strings.Cut(string(entry), ":")
+	return name
+}

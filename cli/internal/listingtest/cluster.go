@@ -42,7 +42,7 @@ func grant() []api.Resource {
 // 4 held and 5 the folded rest of an array whose task 1, with id 6, lost its node.
 func Jobs() []api.Job {
 	job := func(id api.JobID, name api.Bytes, state api.JobState) api.Job {
-		j := api.Job{ID: id, State: state, Priority: 10, Tasks: 1, Submitted: At(int64(id)), Eligible: At(int64(id))}
+		j := api.Job{ID: id, State: state, Priority: 10, Tasks: 1, Submitted: At(int64(id)), Eligible: At(int64(id)), Accrued: At(int64(id))}
 		j.Owner = api.Identity{User: "ann", UID: 1000, Group: "staff", GID: 50}
 		j.Spec = api.JobSpec{Name: name, Partitions: []string{"batch"}, Account: "physics", QOS: "normal", TimeLimit: 60, Requeue: new(true)}
 		j.Spec.Batch.WorkDir = "/w"
@@ -72,7 +72,7 @@ func Jobs() []api.Job {
 	running := run(job(3, "running", api.JobRunning), time.Time{}, api.JobRunning, api.ExitStatus{})
 	running.Owner.User = "bob"
 	held := job(4, "held", api.JobPending)
-	held.Priority, held.Eligible, held.Reason.Code = 0, time.Time{}, api.ReasonHeldByUser
+	held.Priority, held.Eligible, held.Accrued, held.Reason.Code = 0, time.Time{}, time.Time{}, api.ReasonHeldByUser
 	held.Spec.Partitions, held.Spec.TimeLimit = []string{"debug", "batch"}, 0
 	folded := job(5, "array", api.JobPending)
 	folded.Array = &api.Array{Job: 5, Tasks: api.Indices(2, 3, 7), Folded: true, Limit: 1}
@@ -80,4 +80,40 @@ func Jobs() []api.Job {
 	lost := run(job(6, "array", api.JobNodeFail), At(30), api.JobCancelled, api.ExitStatus{})
 	lost.Array, lost.Stop = &api.Array{Job: 5, Tasks: api.Indices(1), Limit: 1}, &api.Stop{Cause: api.StopNodeFailure, Node: "n1"}
 	return []api.Job{killed, cancelled, running, held, folded, lost}
+}
+
+// PolicyJobs returns, by id: 7 preempted for a task of array 5 after it had stood for 15 seconds, 8 reclaimed while it
+// was suspended, 9 past its deadline, and 10 and 11 kept back by reservations, the first with a choice of QOS.
+func PolicyJobs() []api.Job {
+	jobs := Jobs()
+	from := func(like int, id api.JobID, state api.JobState, reason api.Reason) api.Job {
+		j := jobs[like]
+		j.ID, j.State, j.Reason, j.Array, j.Spec.Name = id, state, reason, nil, "policy"
+		return j
+	}
+	preempted := from(0, 7, api.JobPreempted, api.Reason{})
+	preempted.Paused, preempted.Preemptible = 15*time.Second, At(40)
+	preempted.Stop = &api.Stop{Cause: api.StopPreempted, For: &api.JobRef{ID: 5, Tasks: api.Indices(1)}, At: At(70)}
+	preempted.Spec.Reservation, preempted.Spec.Licenses = "course", api.TRES{"license/ansys": 2 * api.One, "license/matlab": api.One}
+	preempted.Allocated = maps.Clone(preempted.Allocated)
+	maps.Copy(preempted.Allocated, preempted.Spec.Licenses)
+	reclaimed := from(0, 8, api.JobPreempted, api.Reason{})
+	reclaimed.Suspended, reclaimed.Stop = At(30), &api.Stop{Cause: api.StopReclaimed, For: &api.JobRef{ID: 3}, At: At(75)}
+	late := from(4, 9, api.JobDeadline, api.Reason{Code: api.ReasonDeadline})
+	late.Spec.Deadline, late.Ended, late.Stop = At(3650), At(50), &api.Stop{Cause: api.StopDeadline}
+	choosing := from(4, 10, api.JobPending, api.Reason{Code: api.ReasonNodesUnavailable, Reservation: "repair", Maintenance: true})
+	choosing.Spec.QOSChoices = []string{"low", "normal"}
+	return []api.Job{preempted, reclaimed, late, choosing, from(4, 11, api.JobPending, api.Reason{Code: api.ReasonNodesUnavailable, Reservation: "course"})}
+}
+
+// Reservations returns an active one of nodes, and a recurring one of licences.
+func Reservations() []api.Reservation {
+	return []api.Reservation{{
+		Name: "course", Start: At(0), End: At(3600), Nodes: "n[1-2]", Users: api.Access{Names: []string{"ann", "bob"}}, Comment: "hi",
+		Flags: []api.ReservationFlag{api.ReserveStatic, api.ReserveNamedNodes, api.ReserveFlex}, Active: true, Cores: 16,
+		TRES: api.TRES{api.ResourceCPU: 16 * api.One, api.ResourceNode: 2 * api.One},
+	}, {
+		Name: "every-morning", Start: At(7200), End: At(9000), Licenses: api.TRES{"license/ansys": api.One, "license/matlab": 2 * api.One},
+		Accounts: api.Access{Names: []string{"chem", "ml"}, Deny: true}, Flags: []api.ReservationFlag{api.ReserveAnyNodes}, Repeat: api.RepeatDaily,
+	}}
 }

@@ -34,9 +34,12 @@ func Check(t *testing.T, name string, f command.Func, replies cannedtest.Replies
 		"GET /cluster": JSON(t, api.Cluster{
 			Name: "conf", Controller: "head", Caller: api.Identity{User: "ann"}, Tracked: []api.ResourceName{"cpu", "mem", "gres/gpu", "gres/gpu:a100"},
 		}),
-		"GET /nodes":   JSON(t, Nodes()),
-		"GET /jobs":    JSON(t, api.JobList{Jobs: Jobs()}),
-		"GET /history": JSON(t, api.HistoryPage{Jobs: Jobs()}),
+		"GET /nodes":        JSON(t, Nodes()),
+		"GET /jobs":         JSON(t, api.JobList{Jobs: Jobs()}),
+		"GET /reservations": "[]",
+		"GET /licenses":     "[]",
+		"GET /priorities":   `{"jobs":[{"job":4,"partition":"debug","priority":7},{"job":4,"partition":"debug","priority":5}]}`,
+		"GET /history":      JSON(t, api.HistoryPage{Jobs: Jobs()}),
 	}
 	for route, reply := range replies {
 		all[route] = reply

@@ -51,6 +51,7 @@ func decimal[N ~int | ~int64 | ~uint32](n N) string { return strconv.FormatInt(i
 
 func identityColumns() []column {
 	sluid := func(r *row) string { return slurmtext.SLUID(r.job.Job) }
+	reservation := ofJob(func(j job) string { return j.Spec.Reservation })
 	stream := func(pick func(describe.Streams) string) func(*row) string {
 		return func(r *row) string {
 			if r.step != nil {
@@ -74,6 +75,9 @@ func identityColumns() []column {
 		figure("GID", 6, ofJob(func(j job) string { return decimal(j.Owner.GID) })),
 		text("Partition", 10, ofJob(job.Partitions)),
 		text("QOS", 10, ofJob(func(j job) string { return j.Spec.QOS })),
+		text("QOSREQ", 10, ofJob(func(j job) string { return describe.List(j.Spec.QOSChoices, "") })),
+		text("Reservation", 20, reservation),
+		text("ReqReservation", 20, reservation),
 		text("WCKey", 10, ofJob(func(j job) string { return string(j.Spec.WCKey) })),
 		text("SystemComment", 15, ofJob(job.SystemComment)),
 		text("Comment", 14, ofJob(func(j job) string { return string(j.Spec.Comment) })),
@@ -89,6 +93,8 @@ func identityColumns() []column {
 		text("Reason", 22, ofJob(blockedBy)),
 		text("ExitCode", 8, (*row).exitCode),
 		text("FailedNode", 8, ofJob(job.FailedNode)),
+		text("StopCause", 13, ofJob(job.StopCause)),
+		text("PreemptedBy", 12, ofJob(job.PreemptedBy)),
 	}
 }
 
@@ -100,6 +106,7 @@ func timeColumns() []column {
 		date("End", func(r *row) string { return r.job.Style.Time(r.end, "Unknown") }),
 		figure("Elapsed", 10, func(r *row) string { return slurmtext.FormatSeconds(r.elapsed()) }),
 		figure("ElapsedRaw", 10, func(r *row) string { return decimal(r.elapsed()) }),
+		figure("Suspended", 10, func(r *row) string { return slurmtext.FormatSeconds(r.job.Stood()) }),
 		figure("CPUTime", 10, func(r *row) string { return slurmtext.FormatSeconds(r.cpuSeconds()) }),
 		figure("CPUTimeRAW", 10, func(r *row) string { return decimal(r.cpuSeconds()) }),
 		figure("Planned", 10, ofJob(func(j job) string { return slurmtext.FormatSeconds(planned(j)) })),
@@ -139,6 +146,7 @@ func resourceColumns() []column {
 		figure("ReqNodes", 8, requested(api.ResourceNode)),
 		text("ReqMem", 10, ofJob(func(j job) string { return j.Style.MiB(j.Requested[api.ResourceMemory].Whole()) })),
 		text("ReqTRES", 10, ofJob(func(j job) string { return j.Style.TRES(j.Requested) })),
+		text("Licenses", 10, ofJob(job.Licenses)),
 		text("Constraints", 19, ofJob(func(j job) string { return j.Shape().Constraint })),
 		text("Exclusive", 14, ofJob(func(j job) string { return describe.Exclusive(j.Shape().Exclusive) })),
 	}
@@ -160,12 +168,11 @@ func unusedColumns() []column {
 		text("ReqCPUFreqGov", 13, fixed("Unknown", "0")),
 		text("ReqCPUFreqMax", 13, fixed("Unknown", "0")),
 		text("ReqCPUFreqMin", 13, fixed("Unknown", "0")),
-		figure("Suspended", 10, fixed("00:00:00", "00:00:00")),
 		figure("WCKeyID", 10, fixed("0", "")),
 	}
 	for name, width := range map[string]int{
-		"BlockID": 16, "Container": 19, "Extra": 14, "Flags": 19, "Licenses": 10, "McsLabel": 12, "QOSREQ": 10,
-		"Reservation": 20, "ReservationId": 8, "ReqReservation": 20, "SegmentSize": 11,
+		"BlockID": 16, "Container": 19, "Extra": 14, "Flags": 19, "McsLabel": 12,
+		"ReservationId": 8, "SegmentSize": 11,
 		"AveDiskRead": 14, "MaxDiskRead": 12, "MaxDiskReadNode": 15, "MaxDiskReadTask": 15,
 		"AveDiskWrite": 14, "MaxDiskWrite": 12, "MaxDiskWriteNode": 16, "MaxDiskWriteTask": 16,
 		"AvePages": 10, "MaxPages": 8, "MaxPagesNode": 12, "MaxPagesTask": 14,

@@ -27,11 +27,14 @@ const (
 )
 
 // allColumns returns every column in Slurm's order, which decides what an
-// abbreviation means. That is the alphabet's, but for one.
+// abbreviation means. That is the alphabet's, but for one, and then come those that Slurm lacks.
 func allColumns() []column {
 	place := func(c column) string {
-		if c.Name == "ReqReservation" {
+		switch c.Name {
+		case "ReqReservation":
 			return "reservationid+"
+		case "PreemptedBy", "StopCause":
+			return "~" + c.Name
 		}
 		return strings.ToLower(c.Name)
 	}

@@ -76,7 +76,7 @@ func (r *row) nodeList() string {
 	return cmp.Or(r.job.Nodes, "None assigned")
 }
 
-func (r *row) elapsed() int64 { return r.job.Style.Seconds(r.start, r.end) }
+func (r *row) elapsed() int64 { return r.job.Ran(r.start, r.end) }
 
 func (r *row) cpuSeconds() int64 { return r.elapsed() * r.allocated[api.ResourceCPU].Whole() }
 
@@ -126,7 +126,7 @@ func (r *row) exitCode() string {
 		return describe.Exit(r.step.Exit)
 	case !r.state.Ended():
 		return "0:0"
-	case lost:
+	case lost || r.state == api.JobDeadline:
 		return "1:0"
 	case r.job.Stop == nil || r.job.Stopped(api.StopLaunchFailed):
 		return describe.Exit(r.job.Exit)
@@ -148,7 +148,7 @@ func plannedCPU(j describe.Job) int64 { return planned(j) * j.Requested[api.Reso
 // blockedBy is what keeps or kept a job from starting, other than its turn.
 func blockedBy(j describe.Job) string {
 	code := j.Reason.Code
-	if !j.Started.IsZero() || code == "" || code == api.ReasonPriority || code == api.ReasonResources {
+	if !j.Started.IsZero() || code == "" || code == api.ReasonPriority || code == api.ReasonResources || code == api.ReasonDeadline {
 		return "None"
 	}
 	return string(code)

@@ -135,7 +135,7 @@ func TestAbbreviationsAndAll(t *testing.T) {
 	}
 	names := strings.Fields(cannedtest.Run(t, "sacct", Run, nil, nil, "-e").Stdout)
 	all := cannedtest.Run(t, "sacct", Run, replies, nil, "-P", "-j", "1,2,3,4,5", "-o", "ALL").Stdout
-	if len(names) != 123 || !strings.HasPrefix(all, strings.Join(names, "|")+"\n") || strings.Count(all, "|") != 122*11 {
+	if len(names) != 125 || !strings.HasPrefix(all, strings.Join(names, "|")+"\n") || strings.Count(all, "|") != 124*11 {
 		t.Errorf("%d fields are listed, and ALL gives\n%s", len(names), all)
 	}
 }

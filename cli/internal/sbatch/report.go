@@ -61,6 +61,8 @@ func (s *sbatch) refusal(err error, spec *api.JobSpec) error {
 	switch code, subject := refusal.Code, refusal.Subject; {
 	case code == api.ErrPartition:
 		s.env.Errorf("invalid partition specified: %s", subject)
+	case code == api.ErrLimit:
+		s.env.Errorf("%s", subject)
 	case code == api.ErrUnsatisfiable && subject == string(api.ResourceMemory):
 		s.env.Errorf("Memory specification can not be satisfied")
 	case code == api.ErrUnsatisfiable && subject == string(api.ResourceCPU) && sizedByNode(spec.Components[0]):
@@ -69,7 +71,7 @@ func (s *sbatch) refusal(err error, spec *api.JobSpec) error {
 		s.env.Errorf("%s", refusal.Message)
 	case code == api.ErrDenied && subject == "" && spec.Nice < 0:
 		text, whole = "Invalid --nice value", true
-	case code == api.ErrTimeLimit && spec.TimeMin > spec.TimeLimit:
+	case code == api.ErrTimeLimit && spec.TimeMin > spec.TimeLimit && (spec.TimeLimit > 0 || spec.Deadline.IsZero()):
 		text, whole = "Invalid time-min specification (exceeds job's time or other limits)", true
 	}
 	if (s.verbose || !whole) && !strings.Contains(text, refusal.Message) {
@@ -95,6 +97,7 @@ func comparedWhole(code api.ErrorCode) bool {
 	return slices.Contains([]api.ErrorCode{
 		api.ErrPartition, api.ErrPartitionClosed, api.ErrAccount, api.ErrQOS, api.ErrNodeName,
 		api.ErrFeature, api.ErrGRES, api.ErrArray, api.ErrDependency, api.ErrUnsatisfiable,
+		api.ErrLicense, api.ErrReservation, api.ErrReservationDenied, api.ErrLimit,
 	}, code)
 }
 

@@ -146,7 +146,7 @@ func TestBadInputSendsNothing(t *testing.T) {
 		{"#!/bin/sh\n#SBATCH -t soon", "-t5", 255, "sbatch: error: Invalid --time specification\n"},
 		{"#!/bin/sh\n#SBATCH --mem=1", "--mem-per-cpu=1", 1, "sbatch: fatal: --mem, --mem-per-cpu, and"},
 		{"#!/bin/sh\n#SBATCH -H\n#SBATCH --nope", "", 255, "option '--nope' (standard input, line 3)"},
-		{"#!/bin/sh\n#SBATCH -H\n#SBATCH -Lx", "", 255, "--licenses is not supported: licenses are not counted (standard input, line 3)"},
+		{"#!/bin/sh\n#SBATCH -H\n#SBATCH --bb=x", "", 255, "--bb is not supported: there are no burst buffers (standard input, line 3)"},
 		{"#!/bin/sh\n#SBATCH -J two words", "", 255, "Invalid directive found in batch script: words (standard input, line 2)"},
 		{"#!/bin/sh\n#SBATCH -J 'open", "", 1, "unmatched `'`"},
 		{"#!/bin/sh\n#SBATCH hetjob", "", 255, "heterogeneous jobs"},
@@ -201,6 +201,11 @@ func TestAnswers(t *testing.T) {
 			"--test-only", "POST /jobs/estimate", `{"code":"invalid_qos","message":"why"}`,
 			"", "allocation failure: Invalid qos specification\n", 1,
 		},
+		{
+			"", "POST /jobs", `{"code":"limit","message":"why","subject":"QOSMaxCpuPerJobLimit"}`, "",
+			"sbatch: error: QOSMaxCpuPerJobLimit\n" + failed + "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)\n", 1,
+		},
+		{args: "-L a:x", stderr: failed + "Invalid license specification\n", status: 1},
 		{
 			"", "POST /jobs", `{"code":"invalid_partition","message":"why","subject":"p"}`,
 			"", "sbatch: error: invalid partition specified: p\n" + failed + "Invalid partition name specified\n", 1,

@@ -1,6 +1,7 @@
 package scancel
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
@@ -14,7 +15,7 @@ import (
 
 // settings is what the options say. A filter that is nil was not given.
 type settings struct {
-	account, name, partition, qos, user, wckey, nodes *string
+	account, name, partition, qos, reservation, user, wckey, nodes *string
 
 	state api.JobState
 	me    bool
@@ -73,10 +74,10 @@ func newTable(env *command.Env) *getopt.Table[settings] {
 		filter('p', "partition", "SCANCEL_PARTITION", "in this partition", func(s *settings) **string { return &s.partition }),
 		filter('q', "qos", "SCANCEL_QOS", "with this QOS", func(s *settings) **string { return &s.qos }),
 		listing.Flag('Q', "quiet", "say nothing of jobs that have ended or do not exist", func(s *settings) { s.quiet = true }),
-		{Short: 'R', Long: "reservation", Arg: getopt.Required, Refused: "there are no reservations"},
+		listing.Value('R', "reservation", "NAME", "only jobs in this reservation", func(s *settings, value string) { s.reservation = &value }),
 		{Long: "sibling", Arg: getopt.Required, Refused: "there is no federation"},
 		listing.Parsed('s', "signal", "SIGNAL", "send this signal to the job's steps, and do not cancel it", setSignal),
-		listing.FromEnv("SCANCEL_STATE", listing.Parsed('t', "state", "STATE", "only jobs that are PENDING, or RUNNING", setState)),
+		listing.FromEnv("SCANCEL_STATE", listing.Parsed('t', "state", "STATE", "only jobs that are PENDING, RUNNING or SUSPENDED", setState)),
 		prints(0, "usage", "list the options briefly", func() { env.Stdout.WriteString(table.Usage()) }),
 		filter('u', "user", "SCANCEL_USER", "of this user", func(s *settings) **string { return &s.user }),
 		toggle('v', "verbose", "SCANCEL_VERBOSE", "name each job, and report those that have ended or do not exist",
@@ -114,7 +115,7 @@ func setState(s *settings, value string) (err error) {
 // not possible if no job can pass: a filter left empty by an unset shell
 // variable must select nothing, and never everything.
 func (s *settings) filter() (f api.JobFilter, given, possible bool) {
-	given, possible = s.me || s.state != "", s.state == "" || s.state == api.JobPending || s.state == api.JobRunning
+	given, possible = s.me || s.state != "", slices.Contains([]api.JobState{"", api.JobPending, api.JobRunning, api.JobSuspended}, s.state)
 	one := func(value *string) []string {
 		if value == nil {
 			return nil
@@ -129,6 +130,7 @@ func (s *settings) filter() (f api.JobFilter, given, possible bool) {
 	for _, key := range one(s.wckey) {
 		f.WCKeys = append(f.WCKeys, api.Bytes(key))
 	}
+	f.Reservations = one(s.reservation)
 	f.Nodes = strings.Join(one(s.nodes), "")
 	if s.state != "" {
 		f.States = []api.JobState{s.state}

@@ -27,6 +27,7 @@ func TestRequests(t *testing.T) {
 		"-b 7":                      `{"filter":{"jobs":["7"]},"signal":9}`,
 		"-f --ctld -H 7":            `{"filter":{"jobs":["7"]}}`,
 		"--me -t pd -w n2,n1":       `{"filter":{"mine":true,"states":["PENDING"],"nodes":"n[1-2]"}}`,
+		"-R r -t S":                 `{"filter":{"reservations":["r"],"states":["SUSPENDED"]}}`,
 		"-uu -Aa -pp -qq --job=n,m": `{"filter":{"users":["u"],"accounts":["a"],"partitions":["p"],"qos":["q"],"names":["n,m"]}}`,
 		"--wckey k":                 `{"filter":{"wckeys":["k"]}}`,
 	} {
@@ -53,18 +54,18 @@ func TestVariables(t *testing.T) {
 
 func TestNothingIsSent(t *testing.T) {
 	for line, want := range map[string]string{
-		"":             "scancel: error: No job identification provided\n",
-		"-s USR1":      "scancel: error: No job identification provided\n",
-		"7 abc":        "scancel: error: Invalid job id abc\n",
-		",":            "scancel: error: Invalid job id \n",
-		"7.0":          "scancel: error: Invalid job id 7.0: job steps and heterogeneous jobs are not supported\n",
-		"-s NOSUCH 7":  "Unknown job signal: NOSUCH\n",
-		"-t x":         "Invalid job state specified: x\nValid job states are PENDING, RUNNING, and SUSPENDED\n",
-		"-R r":         "scancel: error: --reservation is not supported: there are no reservations\n",
-		"--user=":      "scancel: error: Invalid user name: \n",
-		"--nodelist=":  "",
-		"--account=":   "",
-		"-t SUSPENDED": "",
+		"":               "scancel: error: No job identification provided\n",
+		"-s USR1":        "scancel: error: No job identification provided\n",
+		"7 abc":          "scancel: error: Invalid job id abc\n",
+		",":              "scancel: error: Invalid job id \n",
+		"7.0":            "scancel: error: Invalid job id 7.0: job steps and heterogeneous jobs are not supported\n",
+		"-s NOSUCH 7":    "Unknown job signal: NOSUCH\n",
+		"-t x":           "Invalid job state specified: x\nValid job states are PENDING, RUNNING, and SUSPENDED\n",
+		"--reservation=": "",
+		"--user=":        "scancel: error: Invalid user name: \n",
+		"--nodelist=":    "",
+		"--account=":     "",
+		"-t FAILED":      "",
 	} {
 		if got := run(t, nil, "", line); got.Stderr != want || got.Status != min(1, len(want)) {
 			t.Errorf("%s: got %+v, want %q", line, got, want)

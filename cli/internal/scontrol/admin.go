@@ -98,7 +98,7 @@ func (s *scontrol) delete(ctx context.Context, args []string) error {
 	case is(key, "PartitionName", 3):
 		return errors.New("delete PartitionName is not supported: remove it from slurm.conf and reconfigure")
 	case is(key, "ReservationName", 3):
-		return errors.New("delete ReservationName is not supported: there are no reservations")
+		return s.deleteReservation(ctx, args[0], list)
 	case !is(key, "NodeName", 3) || list == "":
 		return failf("Invalid deletion entity: %s", args[0])
 	}

@@ -175,6 +175,61 @@ func (s *scontrol) sendBack(ctx context.Context, request api.Requeue, args []str
 	return o.err()
 }
 
+func (s *scontrol) suspend(ctx context.Context, args []string) error {
+	return s.changeRunning(args, func(c *client.Client, filter api.JobFilter) (api.ActionResult, error) {
+		return c.Suspend(ctx, api.Suspend{Filter: filter})
+	})
+}
+
+func (s *scontrol) resume(ctx context.Context, args []string) error {
+	return s.changeRunning(args, func(c *client.Client, filter api.JobFilter) (api.ActionResult, error) {
+		return c.Resume(ctx, api.Resume{Filter: filter})
+	})
+}
+
+func (s *scontrol) changeRunning(args []string, act action) error {
+	var o outcome
+	for _, arg := range args {
+		if err := s.actOnIDs([]string{withoutJobKey(arg)}, act, &o); err != nil {
+			return err
+		}
+	}
+	return o.err()
+}
+
+// withoutJobKey drops the JobId= that may stand before a list of ids.
+func withoutJobKey(word string) string {
+	if key, ids, keyed := strings.Cut(word, "="); keyed && is(key, "JobId", 3) {
+		return ids
+	}
+	return word
+}
+
+// top moves all of its jobs or none, since their order is the point.
+func (s *scontrol) top(ctx context.Context, args []string) error {
+	list := withoutJobKey(args[0])
+	fail := func(text string) error {
+		s.complain("%s for job %s", text, list)
+		return errReported()
+	}
+	var request api.Top
+	for _, word := range target.SplitJobs(list) {
+		ref, err := api.ParseJobRef(word)
+		if err != nil {
+			return fail(s.explain(api.Errorf(api.ErrUnknownJob, "%v", err)))
+		}
+		request.Jobs = append(request.Jobs, ref)
+	}
+	c, err := s.env.Client()
+	if err != nil {
+		return err
+	}
+	if err := c.Top(ctx, request); err != nil {
+		return fail(s.explain(err))
+	}
+	return nil
+}
+
 // waitJob returns once a job runs, which is when all of its nodes are ready.
 func (s *scontrol) waitJob(ctx context.Context, args []string) error {
 	ref, err := api.ParseJobRef(args[0])
@@ -195,7 +250,7 @@ func (s *scontrol) waitJob(ctx context.Context, args []string) error {
 			return err
 		case len(list.Unknown) > 0:
 			return failf("scontrol: Problem running job %v", ref)
-		case !some(api.JobPending):
+		case !some(api.JobPending) && !some(api.JobSuspended):
 			return failf("scontrol: Job %v no longer running", ref)
 		}
 		select {

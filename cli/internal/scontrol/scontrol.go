@@ -1,4 +1,4 @@
-// Package scontrol views and changes jobs, nodes and partitions.
+// Package scontrol views and changes jobs, nodes, partitions and reservations.
 //
 // A command with several targets tries them all, reports each failure, and then
 // fails. One with a bad word changes nothing.
@@ -52,7 +52,7 @@ func newTable(env *command.Env) *getopt.Table[scontrol] {
 	table := &getopt.Table[scontrol]{
 		Command:  "scontrol",
 		Operands: "[COMMAND [WORD...]]",
-		Summary: "View or change jobs, nodes and partitions. Without a command, read commands from standard input. " +
+		Summary: "View or change jobs, nodes, partitions and reservations. Without a command, read commands from standard input. " +
 			"Commands and field names may be in any case, and abbreviated.",
 		Options: []getopt.Option[scontrol]{
 			listing.FromEnv("SCONTROL_ALL", listing.Flag('a', "all", "show hidden partitions and their jobs too",
@@ -89,7 +89,7 @@ func (s *scontrol) execute(ctx context.Context, words []string) error {
 		return failf("invalid keyword: %s", words[0])
 	case v.refused != "":
 		return fmt.Errorf("%s is not supported: %s", v.name, v.refused)
-	case len(args) < v.least && (v.name == "update" || v.name == "delete"):
+	case len(args) < v.least && (v.name == "update" || v.name == "delete" || v.name == "create"):
 		return failf("too few arguments for %s keyword", words[0])
 	case len(args) < v.least:
 		return failf("too few arguments for keyword:%s", words[0])

@@ -40,6 +40,14 @@ func parseSetting(word string) setting {
 	return s
 }
 
+func parseSettings(words []string) []setting {
+	settings := make([]setting, len(words))
+	for i, word := range words {
+		settings[i] = parseSetting(word)
+	}
+	return settings
+}
+
 // field is something of a T that an update can set, or the refusal of something that Slurm's can.
 type field[T any] struct {
 	keyword
@@ -93,7 +101,7 @@ func applySettings[T any](fields []field[T], settings []setting, edit *T) error 
 		f, ok := find(fields, s.key)
 		switch takes := s.op == assign || slices.Contains(f.also, s.op); {
 		case ok && f.refused != "":
-			return fmt.Errorf("update of %s is not supported: %s", f.name, f.refused)
+			return fmt.Errorf("%s is not supported: %s", f.name, f.refused)
 		case s.op == bare && (!ok || !takes):
 			return failf("Invalid input: %s\nRequest aborted", s.word)
 		case !ok:
@@ -115,10 +123,7 @@ func (s *scontrol) update(ctx context.Context, args []string) error {
 	if len(args) > 1 && !strings.Contains(args[0], "=") && !strings.Contains(args[1], "=") { // update job 7 ...
 		args = append([]string{args[0] + "=" + args[1]}, args[2:]...)
 	}
-	settings := make([]setting, len(args))
-	for i, arg := range args {
-		settings[i] = parseSetting(arg)
-	}
+	settings := parseSettings(args)
 	has := func(name string, least int) bool {
 		return slices.ContainsFunc(settings, func(s setting) bool { return s.op != bare && is(s.key, name, least) })
 	}
@@ -129,7 +134,7 @@ func (s *scontrol) update(ctx context.Context, args []string) error {
 	case has("StepId", 4):
 		return errors.New("update of StepId is not supported: jobs have no steps")
 	case has("ReservationName", 3):
-		return errors.New("update of ReservationName is not supported: there are no reservations")
+		return s.updateReservation(ctx, settings)
 	case has("NodeName", 3):
 		return s.updateNodes(ctx, settings)
 	case has("PartitionName", 3):
@@ -137,7 +142,7 @@ func (s *scontrol) update(ctx context.Context, args []string) error {
 	case has("SlurmctldDebug", 2) || has("SuspendExcNodes", 11) || has("SuspendExcParts", 11) || has("SuspendExcStates", 11):
 		return fmt.Errorf("update of %s is not supported: change slurm.conf and reconfigure", settings[0].key)
 	default:
-		return failf("No valid entity in update command\n" + `Input line must include "NodeName", "PartitionName", "JobId" or "JobName"`)
+		return failf("No valid entity in update command\n" + `Input line must include "NodeName", "PartitionName", "ReservationName", "JobId" or "JobName"`)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -99,7 +100,18 @@ func jobFields() []field[jobEdit] {
 		}, bare),
 		parsed("Partition", 2, parseList, func(e *jobEdit) **[]string { return &e.Partitions }),
 		parsed("Priority", 0, jobopt.ParsePriority, func(e *jobEdit) **uint32 { return &e.Priority }),
-		parsed("QOS", 0, text[string], func(e *jobEdit) **string { return &e.QOS }),
+		custom("QOS", 0, func(e *jobEdit, s setting) error {
+			one, choices := jobopt.ParseQOS(s.value)
+			if e.QOS, e.QOSChoices = &one, nil; len(choices) > 0 {
+				e.QOS, e.QOSChoices = nil, &choices
+			}
+			return nil
+		}),
+		parsed("ReservationName", 3, jobopt.ParseReservation, func(e *jobEdit) **string { return &e.Reservation }),
+		custom("Licenses", 0, setLicenses),
+		parsed("Deadline", 0, parseMoment, func(e *jobEdit) **time.Time { return &e.Deadline }),
+		parsed("SiteFactor", 0, parseSiteFactor, func(e *jobEdit) **int32 { return &e.SiteFactor }),
+		parsed("NoPreempt", 0, yesNo, func(e *jobEdit) **bool { return &e.NoPreempt }),
 		parsed("Requeue", 0, yesNo, func(e *jobEdit) **bool { return &e.Requeue }),
 		bytes("StdErr", func(e *jobEdit) **api.Bytes { return &e.Stderr }),
 		bytes("StdIn", func(e *jobEdit) **api.Bytes { return &e.Stdin }),
@@ -114,12 +126,10 @@ func jobFields() []field[jobEdit] {
 		refused[jobEdit]("Clusters ClusterFeatures", "there is no federation"),
 		refused[jobEdit]("Contiguous Switches wait-for-switch", "placement takes no account of the network"),
 		refused[jobEdit]("CoreSpec ThreadSpec", "cores cannot be set aside for the system"),
-		refused[jobEdit]("Deadline", "jobs have no deadlines"),
 		refused[jobEdit]("DelayBoot Reboot", "nodes are not rebooted for jobs"),
-		refused[jobEdit]("Extra MCSLabel SiteFactor ResetAccrueTime", "jobs have no such field"),
-		refused[jobEdit]("Licenses", "licenses are not counted"),
+		refused[jobEdit]("Extra MCSLabel", "jobs have no such field"),
+		refused[jobEdit]("ResetAccrueTime", "hold the job and release it"),
 		refused[jobEdit]("NodeList", "a running job cannot shrink; ReqNodeList is for one that waits"),
-		refused[jobEdit]("ReservationName", "there are no reservations"),
 	)
 }
 
@@ -147,6 +157,26 @@ func setDependency(e *jobEdit, s setting) error {
 		e.rejected = api.Errorf(api.ErrDependency, "%v", err)
 	}
 	return nil
+}
+
+func setLicenses(e *jobEdit, s setting) error {
+	licenses, err := slurmtext.ParseLicenses(s.value)
+	if errors.Is(err, slurmtext.ErrLicenseChoice) {
+		return err
+	}
+	if e.Licenses = &licenses; err != nil {
+		e.rejected = api.Errorf(api.ErrLicense, "%v", err)
+	}
+	return nil
+}
+
+func parseSiteFactor(value string) (int32, error) {
+	const limit = math.MaxInt32 - 2
+	n, err := strconv.ParseInt(value, 10, 32)
+	if err != nil || n > limit || n < -limit {
+		return 0, fmt.Errorf("%q is not a number from -%d to %[2]d", value, limit)
+	}
+	return int32(n), nil
 }
 
 // setTimeLimit reads a limit, or a change to it as +=T, -=T, =+T or =-T.

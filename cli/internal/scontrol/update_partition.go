@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,7 +13,6 @@ import (
 	"github.com/sluice-hpc/sluice/internal/slurmtext"
 	"github.com/sluice-hpc/sluice/pkg/api"
 	"github.com/sluice-hpc/sluice/pkg/client"
-	"github.com/sluice-hpc/sluice/pkg/hostlist"
 )
 
 // partitionEdit is an update of a partition.
@@ -106,6 +106,10 @@ func partitionFields() []field[partitionEdit] {
 		parsed("Exclusive", 0, parseExclusive, func(e *edit) **api.Exclusive { return &e.Exclusive }),
 		parsed("ExclusiveUser", 0, parseExclusiveUser, func(e *edit) **api.Exclusive { return &e.Exclusive }),
 		parsed("OverSubscribe", 0, parseOverSubscribe, func(e *edit) **api.Exclusive { return &e.Exclusive }),
+		parsed("QOS", 0, text[string], func(e *edit) **string { return &e.QOS }),
+		toggle("ReqResv", func(e *edit) **bool { return &e.RequireReservation }),
+		parsed("PreemptMode", 0, slurmtext.ParsePreemptMode, func(e *edit) **api.PreemptMode { return &e.PreemptMode }),
+		parsed("GraceTime", 0, number[int](math.MaxInt32), func(e *edit) **int { return &e.GraceSeconds }),
 		tier,
 		parsed("PriorityJobFactor", 0, number(maxFactor), func(e *edit) **int { return &e.PriorityJobFactor }),
 		custom("Priority", 0, func(e *edit, s setting) error { // The old name of both.
@@ -114,9 +118,9 @@ func partitionFields() []field[partitionEdit] {
 			return err
 		}),
 	},
-		refused[edit]("AllocNodes Alternate CpuBind ExclusiveTopo MaxCPUsPerNode MaxCPUsPerSocket PowerDownOnIdle ReqResv Topology",
+		refused[edit]("AllocNodes Alternate CpuBind ExclusiveTopo MaxCPUsPerNode MaxCPUsPerSocket PowerDownOnIdle Topology",
 			"partitions have no such field"),
-		refused[edit]("GraceTime JobDefaults PreemptMode QOS TRESBillingWeights", "change slurm.conf and reconfigure"),
+		refused[edit]("JobDefaults TRESBillingWeights", "change slurm.conf and reconfigure"),
 	)
 }
 
@@ -144,51 +148,19 @@ func names(name string, place func(*partitionEdit) **[]string, current func(*api
 	}, add, subtract)
 }
 
-// amend returns a list with some members added or taken away. It is never nil.
-func amend(list []string, op operator, members []string) []string {
-	named := make(map[string]bool, len(members))
-	for _, member := range members {
-		named[member] = true
-	}
-	kept := slices.DeleteFunc(append([]string{}, list...), func(member string) bool { return named[member] })
-	if op == add {
-		return append(kept, members...)
-	}
-	return kept
-}
-
 // setPartitionNodes reads a host list, ALL, or changes such as +=n1 and =+n1,-n[2-3].
 func setPartitionNodes(e *partitionEdit, s setting) error {
-	if s.op == assign && !strings.HasPrefix(s.value, "+") && !strings.HasPrefix(s.value, "-") {
-		if e.Nodes = &s.value; strings.EqualFold(s.value, "ALL") {
-			e.Nodes = new("ALL")
-		}
+	if !s.signed() {
+		e.Nodes = new(wholeHostList(s.value))
 		return nil
 	}
-	signed, err := hostlist.Expand(s.value)
-	if err != nil {
-		return err
-	}
-	changes := map[operator][]string{}
-	for _, name := range signed {
-		op := s.op
-		if name[0] == '+' || name[0] == '-' {
-			op, name = operator(name[:1]+"="), name[1:]
-		}
-		changes[op] = append(changes[op], name)
-	}
-	if len(changes[assign]) > 0 {
-		return fmt.Errorf("in %q, either every entry has a sign or none has", s.value)
-	}
-	e.relative = append(e.relative, func(now *api.Partition) error {
-		nodes, err := hostlist.Expand(now.Nodes)
-		nodes = amend(amend(nodes, subtract, changes[subtract]), add, changes[add])
-		slices.SortFunc(nodes, hostlist.Compare)
-		now.Nodes = hostlist.Compress(slices.Compact(nodes))
+	changes, err := hostChanges(s)
+	e.relative = append(e.relative, func(now *api.Partition) (err error) {
+		now.Nodes, err = changes.amendHosts(now.Nodes)
 		e.Nodes = &now.Nodes
 		return err
 	})
-	return nil
+	return err
 }
 
 func parsePartitionState(value string) (api.PartitionState, error) {

@@ -30,17 +30,21 @@ func verbs() []verb {
 		}}
 	}
 	list := []verb{
-		{keyword{"show", 3}, 1, many, "ENTITY [ID]", "show job, node, partition, config, hostnames or hostlist", (*scontrol).show, ""},
-		{keyword{"update", 1}, 1, many, "FIELD=VALUE...", "change a JobId, JobName, NodeName or PartitionName", (*scontrol).update, ""},
+		{keyword{"show", 3}, 1, many, "ENTITY [ID]", "show job, node, partition, reservation, licenses, config, hostnames or hostlist", (*scontrol).show, ""},
+		{keyword{"update", 1}, 1, many, "FIELD=VALUE...", "change a JobId, JobName, NodeName, PartitionName or ReservationName", (*scontrol).update, ""},
+		{keyword{"create", 0}, 1, many, "reservation FIELD=VALUE...", "make a reservation", (*scontrol).create, ""},
 		{keyword{"hold", 0}, 1, many, "JOBS", "keep jobs from starting", (*scontrol).hold, ""},
 		{keyword{"uhold", 0}, 1, many, "JOBS", "hold jobs so that their owners can release them", (*scontrol).userHold, ""},
 		{keyword{"release", 0}, 1, many, "JOBS", "let held jobs start", (*scontrol).release, ""},
 		{keyword{"requeue", 3}, 1, many, "[Incomplete] JOBS", "send running or ended jobs back to the queue", (*scontrol).requeue, ""},
 		{keyword{"requeuehold", 0}, 1, many, "[Incomplete] JOBS", "requeue jobs and hold them", (*scontrol).requeueHold, ""},
+		{keyword{"suspend", 0}, 1, many, "JOBS", "stop running jobs and free their CPUs", (*scontrol).suspend, ""},
+		{keyword{"resume", 0}, 1, many, "JOBS", "let suspended jobs go on", (*scontrol).resume, ""},
+		{keyword{"top", 0}, 1, 1, "JOBS", "put waiting jobs ahead of their owner's others", (*scontrol).top, ""},
 		{keyword{"write", 0}, 1, 3, "batch_script JOB [FILE]", "save a job's script; the file - is standard output", (*scontrol).write, ""},
 		{keyword{"wait_job", 0}, 1, 1, "JOB", "wait until a job has started", (*scontrol).waitJob, ""},
 		{keyword{"completing", 0}, 0, 0, "", "list the jobs that are being ended", (*scontrol).completing, ""},
-		{keyword{"delete", 0}, 1, 2, "NodeName=HOSTS", "forget dynamic nodes", (*scontrol).delete, ""},
+		{keyword{"delete", 0}, 1, 2, "ENTITY=NAME", "remove a ReservationName, or forget a dynamic NodeName", (*scontrol).delete, ""},
 		{keyword{"reconfigure", 0}, 0, 0, "", "read the configuration again", (*scontrol).reconfigure, ""},
 		{keyword{"ping", 0}, 0, 0, "", "say whether the controller answers", (*scontrol).ping, ""},
 		{keyword{"token", 0}, 0, 2, "[lifespan=S] [username=U]", "print a token for the REST interface", (*scontrol).token, ""},
@@ -58,16 +62,13 @@ func verbs() []verb {
 	}
 	for _, group := range []struct{ names, reason string }{
 		{"cancel_reboot power reboot_nodes", "nodes are neither rebooted nor powered down"},
-		{"create", "partitions and nodes come from slurm.conf or join by themselves, and there are no reservations"},
 		{"errnumstr", "errors have codes by name, not by number"},
-		{"fsdampeningfactor", "priority takes no account of fair-share"},
+		{"fsdampeningfactor", "set FairShareDampeningFactor in slurm.conf and reconfigure"},
 		{"getaddrs", "nodes dial the controller, which needs no address for them"},
 		{"getent listjobs listpids liststeps pidinfo", "a node's processes cannot be listed"},
 		{"notify", "messages cannot be sent to jobs"},
-		{"resume suspend", "jobs cannot be suspended"},
 		{"schedloglevel setdebug setdebugflags", "logging cannot be changed while the daemons run"},
 		{"shutdown takeover", "stop the daemons as they were started"},
-		{"top", "order your jobs with update Nice=N"},
 	} {
 		for name := range strings.FieldsSeq(group.names) {
 			list = append(list, verb{keyword: keyword{name: name}, refused: group.reason})
@@ -96,7 +97,7 @@ func (s *scontrol) printHelp() {
 		if v.refused != "" {
 			refused = append(refused, v.name)
 		} else {
-			fmt.Fprintf(out, "  %-32s%s\n", v.name+" "+v.usage, v.help)
+			fmt.Fprintf(out, "  %-34s%s\n", v.name+" "+v.usage, v.help)
 		}
 	}
 	for _, list := range []struct {
@@ -106,6 +107,7 @@ func (s *scontrol) printHelp() {
 		{"Fields of a job:", supported(jobFields())},
 		{"Fields of a node:", supported(nodeFields())},
 		{"Fields of a partition:", supported(partitionFields())},
+		{"Fields of a reservation:", supported(reservationFields())},
 		{"Commands not supported:", refused},
 	} {
 		out.WriteString("\n" + getopt.Fill(list.title, list.names, 2))

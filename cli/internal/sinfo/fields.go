@@ -115,9 +115,9 @@ func nodeFields() format.Fields[*row] {
 		}),
 		format.Text('H', "TimeStamp", "TIMESTAMP", func(r *row) string { return r.style.Time(r.first().Note.At, "Unknown") }).
 			Sorted(format.By(func(r *row) int64 { return r.first().Note.At.Unix() })),
+		text('i', "Reservation", "RESERVATION", func(n node) string { return n.Reservation }),
 
-		// No node is reserved, and none listens on a port: its daemon dials the controller.
-		format.Fixed[*row]('i', "Reservation", "RESERVATION", ""),
+		// No node listens on a port: its daemon dials the controller.
 		format.Fixed[*row](0, "Port", "PORT", "0"),
 	}
 }

@@ -149,8 +149,7 @@ func (r *report) print(ctx context.Context) error {
 		fmt.Fprintln(out, "CLUSTER:", r.style.Cluster)
 	}
 	if r.reservations {
-		fmt.Fprintln(out, "No reservations in the system")
-		return nil
+		return r.printReservations(ctx)
 	}
 	rows := r.group(list.Nodes, partitions, r.style, r.distinguishing)
 	format.Sort(rows, r.orders)

@@ -49,9 +49,11 @@ func namedStates() []namedState {
 		{[]string{"fail"}, func(n node) bool { return n.Fail }},
 		{[]string{"failing", "failg"}, func(n node) bool { return n.Fail && n.Busy() }},
 		{[]string{"dynamic_norm"}, func(n node) bool { return n.Dynamic }},
+		{[]string{"reserved", "resv"}, func(n node) bool { return n.Reservation != "" }},
+		{[]string{"maint", "maintenance"}, func(n node) bool { return n.Maintenance }},
 	}
-	const never = "reserved,resv planned,plnd blocked cloud powering_down powered_down power_down,pow_dn powering_up " +
-		"power_up,pow_up inval maint reboot,reboot_requested reboot^,reboot_issued external dynamic_future"
+	const never = "planned,plnd blocked cloud powering_down powered_down power_down,pow_dn powering_up " +
+		"power_up,pow_up inval reboot,reboot_requested reboot^,reboot_issued external dynamic_future"
 	for names := range strings.FieldsSeq(never) {
 		states = append(states, namedState{names: strings.Split(names, ",")})
 	}
@@ -85,7 +87,7 @@ func parseStates(text string) (stateFilter, error) {
 // stateRank orders nodes for --sort=t: by their flags, and then by their base state.
 func stateRank(n node) int {
 	rank := int(n.Base())
-	for i, flag := range [...]bool{n.Draining(), n.Completing, !n.Responding, n.Fail} {
+	for i, flag := range [...]bool{n.Reservation != "", n.Draining(), n.Completing, !n.Responding, n.Fail, n.Maintenance} {
 		if flag {
 			rank += 8 << i
 		}

@@ -37,8 +37,9 @@ func identityFields() format.Fields[job] {
 		format.Text('g', "GroupName", "GROUP", job.Group),
 		format.Number('G', "GroupID", "GROUP", func(j job) uint32 { return j.Owner.GID }),
 		format.Text('a', "Account", "ACCOUNT", func(j job) string { return describe.Null(j.Spec.Account) }),
-		format.Text('q', "QOS", "QOS", func(j job) string { return describe.Null(j.Spec.QOS) }),
+		format.Text('q', "QOS", "QOS", func(j job) string { return describe.Null(j.QOS()) }),
 		format.Text('P', "Partition", "PARTITION", job.Partitions),
+		format.Text('v', "Reservation", "RESERVATION", func(j job) string { return describe.Null(j.Spec.Reservation) }),
 		format.Text('w', "WCKey", "WCKEY", func(j job) string { return describe.Null(j.Spec.WCKey) }),
 		format.Text(0, "system_comment", "SYSTEM_COMMENT", func(j job) string { return describe.Null(j.SystemComment()) }),
 		format.Text('k', "Comment", "COMMENT", func(j job) string { return describe.Null(j.Spec.Comment) }),
@@ -65,6 +66,8 @@ func stateFields() format.Fields[job] {
 		}).Sorted(format.By(priority)),
 		format.Number('y', "Nice", "NICE", func(j job) int32 { return j.Spec.Nice }),
 		format.Text(0, "exit_code", "EXIT_CODE", func(j job) string { return describe.Exit(j.Status()) }),
+		format.Text(0, "StopCause", "STOP_CAUSE", func(j job) string { return cmp.Or(j.StopCause(), notAvailable) }),
+		format.Text(0, "PreemptedBy", "PREEMPTED_BY", func(j job) string { return cmp.Or(j.PreemptedBy(), notAvailable) }),
 		format.Number(0, "Requeue", "REQUEUE", job.Requeues),
 		format.Number(0, "RestartCnt", "RESTART_COUNT", func(j job) int { return j.Restarts }),
 	}
@@ -76,7 +79,7 @@ func heldNodes(j job) string {
 }
 
 func reasonOrNodes(j job) string {
-	if j.State == api.JobPending || j.State == api.JobFailed || j.State == api.JobTimeout {
+	if slices.Contains([]api.JobState{api.JobPending, api.JobFailed, api.JobTimeout, api.JobDeadline}, j.State) {
 		return "(" + j.Why() + ")"
 	}
 	return heldNodes(j)
@@ -105,7 +108,9 @@ func timeFields() format.Fields[job] {
 	return format.Fields[job]{
 		moment('V', "SubmitTime", "SUBMIT_TIME", func(j job) time.Time { return j.Submitted }),
 		moment(0, "EligibleTime", "ELIGIBLE_TIME", func(j job) time.Time { return j.Eligible }),
-		moment(0, "AccrueTime", "ACCRUE_TIME", job.Accrued),
+		moment(0, "AccrueTime", "ACCRUE_TIME", job.Accruing),
+		moment(0, "Deadline", "DEADLINE", func(j job) time.Time { return j.Spec.Deadline }),
+		moment(0, "PreemptTime", "PREEMPT_TIME", job.PreemptTime),
 		moment(0, "LastSchedEval", "LAST_SCHED_EVAL", job.Considered),
 		moment('S', "StartTime", "START_TIME", job.Start),
 		format.Text('e', "EndTime", "END_TIME", func(j job) string {
@@ -163,6 +168,8 @@ func resourceFields() format.Fields[job] {
 		size('m', "MinMemory", "MIN_MEMORY", job.MinMemory),
 		size('d', "MinTmpDisk", "MIN_TMP_DISK", func(j job) int64 { return j.Shape().TmpDiskMiB }),
 		format.Text('f', "Feature", "FEATURES", func(j job) string { return describe.Null(j.Shape().Constraint) }),
+		format.Text('W', "Licenses", "LICENSES", func(j job) string { return describe.Null(j.Licenses()) }),
+		format.Text(0, "LicensesAlloc", "LICENSES_ALLOC", func(j job) string { return describe.Null(j.HeldLicenses()) }),
 		format.Text(0, "Prefer", "PREFER", func(j job) string { return describe.Null(j.Shape().Prefer) }),
 		format.Text('n', "ReqNodes", "REQ_NODES", func(j job) string { return j.Shape().RequireNodes }),
 		format.Text('x', "ExcNodes", "EXC_NODES", func(j job) string { return j.Shape().ExcludeNodes }),

@@ -19,12 +19,12 @@ import (
 
 // settings is a command line. A nil list was not given; an empty one matches no job.
 type settings struct {
-	query                  api.JobQuery
-	names                  []string
-	licenses, reservations []string
-	notMine                bool
-	over, under            *int64 // Seconds of running.
-	clusters               []string
+	query       api.JobQuery
+	names       []string
+	licenses    []string
+	notMine     bool
+	over, under *int64 // Seconds of running.
+	clusters    []string
 
 	jobs, stepList optionalList
 	steps          bool
@@ -102,7 +102,7 @@ func selectionOptions() []getopt.Option[settings] {
 		listing.FromEnv("SQUEUE_QOS", listing.Value('q', "qos", "LIST", "only jobs with these QOS",
 			func(s *settings, v string) { s.query.QOS = listing.Split[string](v) })),
 		listing.Value('R', "reservation", "LIST", "only jobs in these reservations",
-			func(s *settings, v string) { s.reservations = listing.Split[string](v) }),
+			func(s *settings, v string) { s.query.Reservations = listing.Split[string](v) }),
 		listing.Parsed(0, "running-over", "TIME", "only jobs that have been running for longer",
 			func(s *settings, v string) error { return setSeconds(&s.over, "--running-over", v) }),
 		listing.Parsed(0, "running-under", "TIME", "only jobs that have been running for less",
@@ -138,7 +138,7 @@ func outputOptions() []getopt.Option[settings] {
 		listing.Flag(0, "noconvert", "print sizes in MiB", func(s *settings) { s.noConvert = true }),
 		listing.Flag('h', "noheader", "print no header", func(s *settings) { s.noHeader = true }),
 		listing.Flag(0, "only-job-state", "print only ids and states", func(s *settings) { s.onlyState = true }),
-		listing.FromEnv("SQUEUE_PRIORITY", listing.Flag('P', "priority", "list a waiting job once for each of its partitions",
+		listing.FromEnv("SQUEUE_PRIORITY", listing.Flag('P', "priority", "list a waiting job once for each of its partitions, with its priority there",
 			func(s *settings) { s.perPartition = true })),
 		listing.FromEnv("SQUEUE_SORT", listing.Value('S', "sort", "LETTERS", "order by these fields of --format; - reverses one",
 			func(s *settings, v string) { s.sort = v })),

@@ -1,6 +1,7 @@
 package squeue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -127,12 +128,11 @@ func (q *queue) fetch(ctx context.Context) (api.JobList, error) {
 	return list, api.Errorf(api.ErrUnknownJob, "there is no job %s", q.query.Jobs[0])
 }
 
-// matchesNothing reports whether a filter is an empty list, which the controller
-// would take for no filter, or asks for a license or reservation, which no job has.
+// matchesNothing reports whether a filter is an empty list, which the controller would take for no filter.
 func (q *queue) matchesNothing() bool {
 	f := &q.query
 	return empty(f.Jobs) || empty(f.Users) || empty(f.Accounts) || empty(f.Partitions) || empty(f.QOS) ||
-		empty(f.States) || q.licenses != nil || q.reservations != nil
+		empty(f.States) || empty(f.Reservations)
 }
 
 func empty[T any](list []T) bool { return list != nil && len(list) == 0 }
@@ -141,27 +141,47 @@ func empty[T any](list []T) bool { return list != nil && len(list) == 0 }
 func (q *queue) keeps(job describe.Job) bool {
 	running := job.State == api.JobRunning
 	named := func(name string) bool { return strings.EqualFold(name, string(job.Spec.Name)) }
+	licensed := func(name string) bool { return job.Spec.Licenses[api.LicenseName(name)] > 0 }
 	return (q.names == nil || slices.ContainsFunc(q.names, named)) &&
+		(q.licenses == nil || slices.ContainsFunc(q.licenses, licensed)) &&
 		(!q.notMine || job.Owner.User != q.caller) &&
 		(q.over == nil || (running && job.Elapsed() > *q.over)) &&
 		(q.under == nil || (running && job.Elapsed() < *q.under))
 }
 
-// perPartition gives a waiting job a row for each of its partitions that is wanted.
-func perPartition(jobs []describe.Job, wanted []string) []describe.Job {
+// byPartition gives a waiting job a row for each of its partitions that is wanted, with its best priority there.
+func (q *queue) byPartition(ctx context.Context, jobs []describe.Job) ([]describe.Job, error) {
+	undecided := func(job describe.Job) bool { return job.Partition == "" && len(job.Spec.Partitions) > 1 }
+	if !slices.ContainsFunc(jobs, undecided) {
+		return jobs, nil
+	}
+	list, err := q.client.Priorities(ctx, q.query.JobFilter)
+	if err != nil {
+		return nil, loadError(err)
+	}
+	type place struct {
+		job       api.JobID
+		partition string
+	}
+	priorities := map[place]uint32{}
+	for _, p := range list.Jobs {
+		at := place{p.Job, p.Partition}
+		priorities[at] = max(priorities[at], p.Priority)
+	}
 	rows := make([]describe.Job, 0, len(jobs))
 	for _, job := range jobs {
-		if job.Partition != "" || len(job.Spec.Partitions) < 2 {
+		if !undecided(job) {
 			rows = append(rows, job)
 			continue
 		}
 		for _, name := range job.Spec.Partitions {
-			if wanted == nil || slices.Contains(wanted, name) {
+			if wanted := q.query.Partitions; wanted == nil || slices.Contains(wanted, name) {
 				row, record := job, *job.Job
 				record.Spec.Partitions, row.Job = []string{name}, &record
+				record.Priority = cmp.Or(priorities[place{job.ID, name}], job.Priority)
 				rows = append(rows, row)
 			}
 		}
 	}
-	return rows
+	return rows, nil
 }

@@ -45,10 +45,10 @@ func listJobs(ctx context.Context, env *command.Env, s *settings) error {
 		if err != nil {
 			return err
 		}
-		if s.perPartition {
-			jobs = perPartition(jobs, s.query.Partitions)
-		} else {
+		if !s.perPartition {
 			tiers = nil
+		} else if jobs, err = q.byPartition(ctx, jobs); err != nil {
+			return err
 		}
 		format.Sort(jobs, jobOrders(fields, keys, tiers))
 		heading(env, s, q.style, layout)

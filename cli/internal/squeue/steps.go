@@ -14,7 +14,7 @@ type step = describe.Step
 
 func stepFields() format.Fields[step] {
 	fixed := format.Fixed[step]
-	elapsed := func(s step) int64 { return s.Job.Style.Seconds(s.Started, s.Ended) }
+	elapsed := func(s step) int64 { return s.Job.Ran(s.Started, s.Ended) }
 	// Unsigned, the batch step sorts after the numbered ones.
 	byID := func(a, b step) int { return cmp.Or(byRef(a.Job, b.Job), cmp.Compare(uint64(a.ID), uint64(b.ID))) }
 	return format.Fields[step]{

@@ -5,6 +5,7 @@ package table
 import (
 	"bufio"
 	"cmp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -27,10 +28,11 @@ type Overflow uint8
 
 // The ways to overflow. Slurm marks text, masks dates and lets numbers spill.
 const (
-	Mark  Overflow = iota // Cut, with "+" as the last character.
-	Cut                   // Cut, with no sign of it.
-	Mask                  // Replaced by "#".
-	Spill                 // Printed whole, pushing the rest of the row right.
+	Mark     Overflow = iota // Cut, with "+" as the last character.
+	Cut                      // Cut, with no sign of it.
+	Mask                     // Replaced by "#".
+	Spill                    // Printed whole, pushing the rest of the row right.
+	Exponent                 // A number, in as many digits as fit beside its exponent.
 )
 
 // Layout says whether cells are aligned or delimited.
@@ -99,6 +101,9 @@ func (t *Table[R]) cell(i int, value string, overflow Overflow) {
 	case room == 0 || overflow == Spill || utf8.RuneCountInString(value) <= room:
 	case overflow == Mark:
 		value = Truncate(value, room-1) + "+"
+	case overflow == Exponent:
+		n, _ := strconv.ParseFloat(value, 64) // The column wrote it.
+		value = strconv.FormatFloat(n, 'e', max(0, room-len("0.e+00")), 64)
 	case overflow == Mask:
 		value = strings.Repeat("#", room)
 	default:

@@ -86,7 +86,7 @@ func (v *view) jobState(r *record, j describe.Job) {
 		r.linef("SLUID=%s", slurmtext.SLUID(j.Job))
 	}
 	r.linef("UserId=%s(%d) GroupId=%s(%d) MCS_label=N/A", j.Owner.User, j.Owner.UID, j.Group(), j.Owner.GID)
-	r.linef("Priority=%d Nice=%d Account=%s QOS=%s", j.Priority, j.Spec.Nice, describe.Null(j.Spec.Account), describe.Null(j.Spec.QOS))
+	r.linef("Priority=%d Nice=%d Account=%s QOS=%s", j.Priority, j.Spec.Nice, describe.Null(j.Spec.Account), describe.Null(j.QOS()))
 	r.linef("JobState=%s Reason=%s ", j.State, strings.ReplaceAll(j.Why(), " ", "_"))
 	if node := j.FailedNode(); node != "" {
 		r.addf("FailedNode=%s ", node)
@@ -108,9 +108,20 @@ func jobTimes(r *record, j describe.Job) {
 	s := j.Style
 	r.linef("RunTime=%s TimeLimit=%s TimeMin=%s", slurmtext.FormatSeconds(j.Elapsed()), limit(j.Spec.TimeLimit, "Partition_Limit"), limit(j.Spec.TimeMin, "N/A"))
 	r.linef("SubmitTime=%s EligibleTime=%s", s.Time(j.Submitted, unknown), s.Time(j.Eligible, unknown))
-	r.linef("AccrueTime=%s", s.Time(j.Accrued(), unknown))
-	r.linef("StartTime=%s EndTime=%s Deadline=N/A", s.Time(j.Start(), unknown), s.Time(j.End(), unknown))
-	r.linef("SuspendTime=None SecsPreSuspend=0 LastSchedEval=%s Scheduler=Main", s.Time(j.Considered(), unknown))
+	r.linef("AccrueTime=%s", s.Time(j.Accruing(), unknown))
+	r.linef("StartTime=%s EndTime=%s Deadline=%s", s.Time(j.Start(), unknown), s.Time(j.End(), unknown), s.Time(j.Spec.Deadline, "N/A"))
+	if j.Evicted() || !j.Preemptible.IsZero() {
+		r.linef("PreemptEligibleTime=%s PreemptTime=%s", s.Time(cmp.Or(j.Preemptible, j.Started), unknown), s.Time(j.PreemptTime(), "None"))
+	}
+	if j.Evicted() {
+		r.linef("StopCause=%s PreemptedBy=%s", j.StopCause(), describe.Null(j.PreemptedBy()))
+	}
+	var beforeSuspension int64
+	if !j.Suspended.IsZero() {
+		beforeSuspension = j.Elapsed()
+	}
+	r.linef("SuspendTime=%s SecsPreSuspend=%d LastSchedEval=%s Scheduler=Main",
+		s.Time(j.Suspended, "None"), beforeSuspension, s.Time(j.Considered(), unknown))
 }
 
 func jobPlace(r *record, j describe.Job) {
@@ -192,7 +203,9 @@ func jobNeeds(r *record, j describe.Job) {
 	r.linef("MinCPUsNode=%d MinMemory%s=%s MinTmpDiskNode=%s", j.MinCPUs(), per, j.Style.MiB(j.MinMemory()), j.Style.MiB(shape.TmpDiskMiB))
 	r.linef("Features=%s DelayBoot=00:00:00", describe.Null(shape.Constraint))
 	r.optional("Prefer", shape.Prefer)
-	r.linef("OverSubscribe=NO Exclusive=%s Contiguous=0 Licenses=(null) LicensesAlloc=(null) Network=(null)", describe.Exclusive(shape.Exclusive))
+	r.optional("Reservation", j.Spec.Reservation)
+	r.linef("OverSubscribe=NO Exclusive=%s Contiguous=0 Licenses=%s LicensesAlloc=%s Network=(null)",
+		describe.Exclusive(shape.Exclusive), describe.Null(j.Licenses()), describe.Null(j.HeldLicenses()))
 }
 
 func jobScript(r *record, j describe.Job) {
@@ -209,6 +222,10 @@ func jobScript(r *record, j describe.Job) {
 	if kill := spec.KillOnInvalidDependency; kill != nil && *kill {
 		r.linef("KillOnInvalidDependent=Yes")
 	}
+	if spec.NoPreempt {
+		r.linef("NoPreempt=Yes")
+	}
+	r.optional("SiteFactor", describe.Count(int(spec.SiteFactor), ""))
 	r.optional("CpusPerTres", j.PerGPU(api.ResourceCPU))
 	r.optional("MemPerTres", j.PerGPU(api.ResourceMemory))
 	r.optional("TresBind", j.Binding())

@@ -114,6 +114,7 @@ func (v *view) printNode(n describe.Node, visible []api.Partition) {
 	}
 	r.optional("Comment", string(n.Comment))
 	r.optional("Extra", string(n.Extra))
+	r.optional("ReservationName", n.Reservation)
 	r.end()
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,8 +28,12 @@ func (v *view) partitions(ctx context.Context, name string) error {
 	if len(shown) == 0 {
 		fmt.Fprintln(v.env.Stdout, "No partitions in the system")
 	}
+	licenses, err := v.trackedLicenses(ctx)
+	if err != nil {
+		return loadError("slurm_load_partitions", err)
+	}
 	for i := range shown {
-		total := api.TRES{}
+		total := maps.Clone(licenses)
 		for k := range list.Nodes {
 			if n := &list.Nodes[k]; slices.Contains(n.Partitions, shown[i].Name) {
 				addConfigured(total, n)
@@ -61,7 +66,8 @@ func (v *view) printPartition(p *api.Partition, total api.TRES) {
 	r.linef("MaxNodes=%s MaxTime=%s MinNodes=%d LLN=%s MaxCPUsPerNode=UNLIMITED MaxCPUsPerSocket=UNLIMITED",
 		describe.Count(p.MaxNodes, unlimited), slurmtext.FormatMinutes(p.MaxTime), p.MinNodes, yesNo(p.LeastLoaded))
 	r.linef("Nodes=%s", describe.Null(p.Nodes))
-	r.linef("PriorityJobFactor=%d PriorityTier=%d RootOnly=%s ReqResv=NO OverSubscribe=NO", p.PriorityJobFactor, p.PriorityTier, yesNo(p.RootOnly))
+	r.linef("PriorityJobFactor=%d PriorityTier=%d RootOnly=%s ReqResv=%s OverSubscribe=NO",
+		p.PriorityJobFactor, p.PriorityTier, yesNo(p.RootOnly), yesNo(p.RequireReservation))
 	r.linef("OverTimeLimit=%s PreemptMode=%s", overTime, describe.PreemptMode(p))
 	r.linef("State=%s TotalCPUs=%s TotalNodes=%s SelectTypeParameters=NONE", p.State, total[api.ResourceCPU], total[api.ResourceNode])
 	r.linef("JobDefaults=%s", describe.Null(gpuDefaults(p.Defaults)))

@@ -1,4 +1,4 @@
-// Package show is scontrol show: jobs, steps, nodes, partitions, the configuration and host lists.
+// Package show is scontrol show: jobs, steps, nodes, partitions, reservations, licences, the configuration and host lists.
 package show
 
 import (
@@ -45,9 +45,9 @@ func entities() []entity {
 		{names: []string{"nodes", "nodename"}, shortest: 1, show: (*view).nodes},
 		{names: []string{"partitions", "partitionname"}, shortest: 2, show: (*view).partitions},
 		{names: []string{"steps", "stepid"}, shortest: 2, show: (*view).steps},
+		{names: []string{"licenses", "licensename"}, shortest: 1, show: (*view).licenses},
+		{names: []string{"reservations", "reservationname"}, shortest: 1, show: (*view).reservations},
 
-		{names: []string{"licenses", "licensename"}, shortest: 1, offline: true, show: (*view).licenses},
-		{names: []string{"reservations", "reservationname"}, shortest: 1, offline: true, show: (*view).reservations},
 		{names: []string{"burstbuffer", "bbstat", "federation"}, shortest: 1, offline: true, show: (*view).nothing},
 		{names: []string{"dwstat"}, shortest: 2, offline: true, show: (*view).nothing},
 
@@ -113,22 +113,6 @@ func (v *view) loadCluster(ctx context.Context) error {
 func (v *view) missing(kind, name string) error {
 	fmt.Fprintln(v.env.Stdout, kind, name, "not found")
 	return &command.Exit{Status: 1}
-}
-
-func (v *view) reservations(_ context.Context, name string) error {
-	if name != "" {
-		return v.missing("Reservation", name)
-	}
-	fmt.Fprintln(v.env.Stdout, "No reservations in the system")
-	return nil
-}
-
-func (v *view) licenses(_ context.Context, name string) error {
-	if name != "" {
-		return fmt.Errorf("query %q matched zero licenses", name)
-	}
-	fmt.Fprintln(v.env.Stdout, "No licenses configured in Slurm.")
-	return nil
 }
 
 // nothing is Slurm's answer about a federation or burst buffer where there is none.

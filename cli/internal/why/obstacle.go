@@ -1,0 +1,184 @@
+package why
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// obstacle words a reason, and gives the command that removes it if there is one.
+func (s *story) obstacle(r api.Reason, partition string) (text, command string) {
+	if r.Name != "" {
+		return limit(r), ""
+	}
+	spec, release := &s.job.Spec, "scontrol release "+s.typed()
+	partition = cmp.Or(partition, s.job.Partitions())
+	switch r.Code {
+	case api.ReasonHeldByUser:
+		return "It is held. Its owner can release it:", release
+	case api.ReasonHeldByAdmin:
+		return "An administrator holds it, and only an operator can release it:", release
+	case api.ReasonHeldOnRequeue:
+		return "It was held when it was requeued. To release it:", release
+	case api.ReasonHeldAfterFaults:
+		return "It was held because it could not be launched. To try again:", release
+	case api.ReasonBeginTime:
+		return "It may not start before its time, " + s.at(cmp.Or(s.job.Eligible, spec.Begin)) + ". To drop that:",
+			"scontrol update JobId=" + s.typed() + " StartTime=now"
+	case api.ReasonDependency:
+		return "It waits for " + s.dependency() + ".", ""
+	case api.ReasonDependencyNever:
+		return "It waits for " + s.dependency() + ". Cancel it, or drop the dependency:", "scontrol update JobId=" + s.typed() + " Dependency="
+	case api.ReasonArrayTaskLimit:
+		return fmt.Sprintf("Its array may run %s at once. To lift that:", count(s.job.Array.Limit, "task")),
+			fmt.Sprintf("scontrol update JobId=%v ArrayTaskThrottle=0", s.job.Root())
+	case api.ReasonPartitionDown, api.ReasonPartitionInactive:
+		return "Partition " + partition + " starts no jobs until an administrator sets it UP.", ""
+	case api.ReasonPartitionTimeLimit:
+		if r.Limit == 0 {
+			return "Its time limit is above the MaxTime of partition " + partition + ".", ""
+		}
+		return fmt.Sprintf("The MaxTime of partition %s is %s, and it asks for %s.", partition, minutes(r.Limit), minutes(r.Asked)), ""
+	case api.ReasonPartitionNodeLimit:
+		if r.Limit == 0 {
+			return "Its number of nodes is outside the MinNodes and MaxNodes of partition " + partition + ".", ""
+		}
+		bound := "MaxNodes"
+		if r.Asked < r.Limit {
+			bound = "MinNodes"
+		}
+		return fmt.Sprintf("The %s of partition %s is %d, and it asks for %d.", bound, partition, r.Limit, r.Asked), ""
+	case api.ReasonPartitionConfig, api.ReasonBadConstraints:
+		return "The nodes of partition " + partition + " could not hold it, even if they were idle.", ""
+	case api.ReasonInvalidAccount:
+		return "It may no longer use account " + spec.Account + " here.", ""
+	case api.ReasonInvalidQOS:
+		return "It may no longer use QOS " + s.job.QOS() + " here.", ""
+	case api.ReasonLicenses:
+		return fmt.Sprintf("It needs %s. Of the %d that it could have, %d are taken.", amount(r.Resource, r.Asked), r.Limit, r.Used), ""
+	case api.ReasonGuarantee:
+		return fmt.Sprintf("It needs %s, but what is free is guaranteed to other accounts. That leaves %s, with %s in use (see sluice quota).",
+			amount(r.Resource, r.Asked), figure(r.Resource, r.Limit), figure(r.Resource, r.Used)), ""
+	case api.ReasonReservation:
+		return "Its reservation has not begun, or ends too soon for it:", "scontrol show reservation " + cmp.Or(r.Reservation, spec.Reservation)
+	case api.ReasonReservationDeleted:
+		return "Its reservation is gone, so it is held. To run it without one:",
+			"scontrol update JobId=" + s.typed() + " ReservationName=; " + release
+	case api.ReasonUsageThreshold:
+		return "Its owner's fair-share is below the UsageThreshold of its QOS (see sshare).", ""
+	case api.ReasonNodesUnavailable, api.ReasonResources:
+		return unavailable(r), ""
+	case api.ReasonPriority:
+		return "Other jobs go first.", ""
+	default:
+		return fmt.Sprintf("Its reason is %s.", r.Code), ""
+	}
+}
+
+func unavailable(r api.Reason) string {
+	switch {
+	case r.Maintenance:
+		return "It would not end before the maintenance of reservation " + r.Reservation + "."
+	case r.Reservation != "":
+		return "It needs nodes that reservation " + r.Reservation + " keeps for others."
+	case r.Nodes != "":
+		return "It needs nodes that are down or drained: " + r.Nodes + "."
+	default:
+		return "Too little is free for it."
+	}
+}
+
+func (s *story) dependency() string {
+	var items []string
+	for _, c := range s.job.Dependency.Conditions {
+		job := "job " + c.Job.String()
+		if c.Task != nil {
+			job += fmt.Sprint("_", *c.Task)
+		}
+		item := map[api.ConditionKind]string{
+			api.After:      job + " to start",
+			api.AfterAny:   job + " to end",
+			api.AfterOK:    job + " to succeed",
+			api.AfterNotOK: job + " to fail",
+			api.AfterCorr:  "the matching task of " + job + " to succeed",
+			api.Singleton:  "its owner's earlier jobs of the same name to end",
+		}[c.Kind]
+		if c.Delay > 0 {
+			item = minutes(int64(c.Delay)) + " to pass from the start of " + job
+		}
+		if c.Failed {
+			item += " (which can no longer happen)"
+		}
+		items = append(items, item)
+	}
+	const most = 5
+	switch {
+	case len(items) > most:
+		return count(len(items), "condition") + ", among them " + series(items[:most], "and")
+	case s.job.Dependency.Any:
+		return series(items, "or")
+	default:
+		return series(items, "and")
+	}
+}
+
+// level names whose limit it is.
+func level(scope api.Scope) string {
+	switch {
+	case scope.QOS != "":
+		return "QOS " + scope.QOS
+	case scope.User == "":
+		return "account " + scope.Account
+	case scope.Partition != "":
+		return "user " + scope.User + " in account " + scope.Account + " and partition " + scope.Partition
+	default:
+		return "user " + scope.User + " in account " + scope.Account
+	}
+}
+
+// limit words a limit of an association or a QOS.
+func limit(r api.Reason) string {
+	is := func(part string) bool { return strings.Contains(string(r.Name), part) }
+	whole := func(n int64) string { return amount(r.Resource, n) }
+	part := func(n int64) string { return figure(r.Resource, n) }
+	switch {
+	case is("Wall"):
+		whole, part = minutes, minutes
+	case is("Mins"):
+		unit := strings.Replace(noun(r.Resource), string(api.ResourceMemory), "MiB", 1) + "-minute"
+		whole, part = func(n int64) string { return count(n, unit) }, func(n int64) string { return fmt.Sprint(n) }
+	case is("Accrue"):
+		whole = func(n int64) string { return count(n, "job") + " that gain priority by waiting" }
+	case is("Submit"):
+		whole = func(n int64) string { return count(n, "job") + " in the queue" }
+	case is("Jobs"):
+		whole = func(n int64) string { return count(n, "running job") }
+	case r.Name == api.MinPrioThreshold:
+		whole = part
+	}
+	head := fmt.Sprintf("The %s of %s is %s", r.Name, level(r.Scope), whole(r.Limit))
+	holder := "other jobs have"
+	if r.Scope.QOS != "" && r.Scope.User != "" {
+		holder = "user " + r.Scope.User + " has"
+	} else if r.Scope.QOS != "" && r.Scope.Account != "" {
+		holder = "account " + r.Scope.Account + " has"
+	}
+	switch {
+	case r.Name == api.MinPrioThreshold:
+		return head + ", and nodes are not kept for a job of lower priority."
+	case is("Jobs") && holder == "other jobs have":
+		return fmt.Sprintf("%s, and it has %d already.", head, r.Used)
+	case is("Jobs"):
+		return fmt.Sprintf("%s, and %s %d already.", head, holder, r.Used)
+	case r.Name == api.MinTRESPerJob:
+		return fmt.Sprintf("%s, and this job asks for only %s.", head, part(r.Asked))
+	case r.Asked > r.Limit:
+		return fmt.Sprintf("%s, and this job alone asks for %s. Waiting will not help.", head, part(r.Asked))
+	case r.Name == api.GrpWall || r.Name == api.GrpTRESMins:
+		return fmt.Sprintf("%s: %s spent %s, and this job needs %s.", head, holder, part(r.Used), part(r.Asked))
+	default:
+		return fmt.Sprintf("%s: %s %s, and this job needs %s.", head, holder, part(r.Used), part(r.Asked))
+	}
+}
