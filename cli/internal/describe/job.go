@@ -179,9 +179,9 @@ func (j Job) SystemComment() string {
 }
 
 // Status returns the exit status that squeue and scontrol show: the script's,
-// or Slurm's stand-in if the job lost a node.
+// or Slurm's stand-in if the job lost a node or missed its deadline.
 func (j Job) Status() api.ExitStatus {
-	if j.State.Ended() && j.Stopped(api.StopNodeFailure) {
+	if j.State == api.JobDeadline || (j.State.Ended() && j.Stopped(api.StopNodeFailure)) {
 		return api.ExitStatus{Signal: 1}
 	}
 	return j.Exit

@@ -30,14 +30,14 @@ func (b BaseState) String() string {
 	return [...]string{"unknown", "down", "idle", "allocated", "mixed"}[b]
 }
 
-// Base returns the node's base state. A job that is completing or suspended does not keep a node from being idle.
+// Base returns the node's base state. A job that is completing does not keep a node from being idle.
 func (n Node) Base() BaseState {
 	switch {
 	case n.Down:
 		return Down
 	case !n.Registered:
 		return Unknown
-	case n.Jobs == 0 || n.UsedCPUs() == 0 || (n.Completing && n.Jobs == 1):
+	case n.Jobs == 0 || (n.Completing && n.Jobs == 1):
 		return Idle
 	case n.UsedCPUs() >= int64(n.CPUs):
 		return Allocated

@@ -237,7 +237,7 @@ func (s *sbatch) wait(ctx context.Context, c *client.Client, job api.JobID) erro
 		return fmt.Errorf("waiting for job %v: %w", job, err)
 	case outcome.Exit.Code != 0:
 		return jobStatus(outcome.Exit.Code)
-	case outcome.Exit.Signal != 0 || outcome.State == api.JobFailed || outcome.State == api.JobNodeFail:
+	case outcome.Exit.Signal != 0 || slices.Contains([]api.JobState{api.JobFailed, api.JobNodeFail, api.JobDeadline}, outcome.State):
 		return jobStatus(1)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package scontrol
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/signal"
@@ -23,6 +24,8 @@ type action func(c *client.Client, filter api.JobFilter) (api.ActionResult, erro
 type outcome struct {
 	done int
 	last *api.Error // The last failure, if there was one.
+	// words replace the usual ones, where Slurm has others for this command.
+	words map[api.ErrorCode]string
 }
 
 func (o outcome) err() error {
@@ -64,10 +67,14 @@ func (s *scontrol) actOn(filter api.JobFilter, act action, o *outcome) error {
 	o.done += len(result.Done)
 	for _, failure := range result.Failures {
 		o.last = &failure.Error
+		text := s.explain(o.last)
+		if !s.verbose {
+			text = cmp.Or(o.words[o.last.Code], text)
+		}
 		if job := failure.Job; job.Tasks.IsZero() {
-			s.complain("%s for job %v", s.explain(o.last), job)
+			s.complain("%s for job %v", text, job)
 		} else {
-			s.complain("%v_[%s]: %s", job.ID, slurmtext.FormatIndices(job.Tasks), s.explain(o.last))
+			s.complain("%v_[%s]: %s", job.ID, slurmtext.FormatIndices(job.Tasks), text)
 		}
 	}
 	return nil
@@ -188,7 +195,9 @@ func (s *scontrol) resume(ctx context.Context, args []string) error {
 }
 
 func (s *scontrol) changeRunning(args []string, act action) error {
-	var o outcome
+	o := outcome{words: map[api.ErrorCode]string{
+		api.ErrJobEnded: "Job/step already completing or completed", api.ErrNotOwner: "Access/permission denied",
+	}}
 	for _, arg := range args {
 		if err := s.actOnIDs([]string{withoutJobKey(arg)}, act, &o); err != nil {
 			return err

@@ -145,6 +145,7 @@ func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ line, route, reply, want string }{
 		{"requeue 6,7,8", "POST /jobs/requeue", failures, both},
 		{"hold 6,7,8", "POST /jobs/hold", failures, both + "slurm_suspend error:Job is pending execution\n"},
+		{"suspend 6,7,8", "POST /jobs/suspend", failures, "Job/step already completing or completed for job 7\n8_[1-2]: Job is pending execution\n"},
 		{"-Q hold 6,7,8", "POST /jobs/hold", failures, ""},
 		{"update JobName=x Nice=1", "POST /jobs/update", `{}`, "scontrol: error: No jobs with name 'x'\n"},
 		{"update node=n1 Weight=1", "PATCH /nodes", `{"code":"denied","message":"why"}`, "slurm_update error: Invalid user id\n"},
