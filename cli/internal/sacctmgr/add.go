@@ -44,7 +44,7 @@ func (m *manager) addAccounts(r *request, c *change) error {
 		key := api.AssociationKey{Account: name}
 		c.edits = append(c.edits, s.accountEdit(api.EditAdd, name))
 		if len(s.policy) > 0 {
-			c.edits = append(c.edits, s.associationEdit(api.EditModify, key, api.Policy{}))
+			c.edits = append(c.edits, s.associationEdit(api.EditModify, api.Association{AssociationKey: key}))
 		}
 		added, associations = append(added, name), append(associations, m.describe(key, addedWidth))
 	}
@@ -70,13 +70,15 @@ func (m *manager) addUsers(r *request, c *change) error {
 	seen := map[string]bool{}
 	var added, associations []string
 	for _, key := range keys {
-		if _, exists := users[key.User]; !seen[key.User] && exists {
-			c.edits = append(c.edits, s.userEdit(api.EditModify, key.User))
-		} else if !seen[key.User] {
+		switch _, exists := users[key.User]; {
+		case seen[key.User]:
+		case !exists:
 			c.edits, added = append(c.edits, s.userEdit(api.EditAdd, key.User)), append(added, key.User)
+		case s.user != api.UserPatch{}:
+			c.edits = append(c.edits, s.userEdit(api.EditModify, key.User))
 		}
 		seen[key.User] = true
-		c.edits = append(c.edits, s.associationEdit(api.EditAdd, key, api.Policy{}))
+		c.edits = append(c.edits, s.associationEdit(api.EditAdd, api.Association{AssociationKey: key}))
 		associations = append(associations, m.describe(key, addedWidth))
 	}
 	if c.sayList("Adding User(s)", added); len(added) > 0 {

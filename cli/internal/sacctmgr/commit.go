@@ -1,7 +1,6 @@
 package sacctmgr
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -19,6 +18,10 @@ const secondsToDecide = 30
 type change struct {
 	edits []api.AccountEdit
 	text  strings.Builder
+	// unconditional marks a modify that reaches everything of its kind.
+	unconditional bool
+	// locate, if set, says where in a file a refusal lies.
+	locate func(error) error
 }
 
 func (c *change) sayf(format string, args ...any) { fmt.Fprintf(&c.text, format+"\n", args...) }
@@ -55,13 +58,9 @@ func (m *manager) describe(k api.AssociationKey, width int) string {
 
 // commit sends a change. Without -i it is described first, so that the user can
 // decide; with it, afterwards, so that only what happened is described.
-func (m *manager) commit(ctx context.Context, r *request, c *change) error {
-	if r.set.unenforced {
-		// Not on standard error, which stays empty when Slurm's sacctmgr succeeds.
-		c.sayf(" Note: this version stores limits, shares, priorities and preemption settings, but does not enforce them.")
-	}
+func (m *manager) commit(ctx context.Context, c *change) error {
 	if !m.immediate {
-		if r.verb == "modify" && len(r.where) == 0 {
+		if c.unconditional {
 			m.env.Stdout.WriteString("You didn't set any conditions with 'WHERE'.\n")
 		}
 		m.env.Stdout.WriteString(c.text.String())
@@ -71,6 +70,12 @@ func (m *manager) commit(ctx context.Context, r *request, c *change) error {
 		}
 	}
 	if err := m.client.EditAccounts(ctx, c.edits...); err != nil {
+		if c.locate != nil {
+			return c.locate(err)
+		}
+		if api.CodeOf(err) == api.ErrDenied { // Slurm's words do not say why.
+			m.env.Errorf("%v", err)
+		}
 		return failf(" Error with request: %s", command.Explain(err))
 	}
 	if m.immediate && !m.quiet {
@@ -84,13 +89,14 @@ func (m *manager) ask(ctx context.Context) (agreed bool, err error) {
 	if err := m.env.Stdout.Flush(); err != nil {
 		return false, err
 	}
-	answer := make(chan bool, 1)
+	answer, lines := make(chan bool, 1), m.input
+	m.input = nil
 	go func() {
-		lines := bufio.NewScanner(m.env.Stdin)
 		answer <- lines.Scan() && strings.HasPrefix(strings.ToLower(strings.TrimSpace(lines.Text())), "y")
 	}()
 	select {
 	case agreed = <-answer:
+		m.input = lines
 	case <-time.After(secondsToDecide * time.Second):
 		m.env.Stdout.WriteString("timeout")
 	case <-ctx.Done():

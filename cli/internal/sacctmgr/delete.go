@@ -61,7 +61,7 @@ func (m *manager) deleteUsers(r *request, c *change) error {
 		var associations []string
 		for _, a := range m.userAssociations(r) {
 			lost[a.User]++
-			c.edits = append(c.edits, r.set.associationEdit(api.EditDelete, a.AssociationKey, a.Policy))
+			c.edits = append(c.edits, r.set.associationEdit(api.EditDelete, a))
 			associations = append(associations, m.describe(a.AssociationKey, deletedWidth))
 		}
 		c.sayList("Deleting user associations...", associations)

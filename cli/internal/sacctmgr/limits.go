@@ -1,7 +1,6 @@
 package sacctmgr
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,15 +108,7 @@ func limitColumns() (columns []table.Column[row]) {
 // limitEdits are the limits that a command sets.
 type limitEdits struct {
 	counts map[api.LimitName]int64
-	tres   []tresEdit
-}
-
-// A tresEdit sets an amount or, with a sign of 1 or -1, changes it.
-type tresEdit struct {
-	limit    api.LimitName
-	resource api.ResourceName
-	amount   api.Amount
-	sign     api.Amount
+	tres   map[api.LimitName]tresEdits
 }
 
 func (e *limitEdits) add(ofQOS bool, c clause) (shown api.Setting, err error) {
@@ -155,42 +146,23 @@ func (e *limitEdits) add(ofQOS bool, c clause) (shown api.Setting, err error) {
 }
 
 func (e *limitEdits) addTRES(limit api.LimitName, list string) error {
-	items := splitList(list)
-	if len(items) == 0 {
-		return errors.New("expected a list such as cpu=8,mem=-1")
+	if e.tres == nil {
+		e.tres = map[api.LimitName]tresEdits{}
 	}
-	for _, item := range items {
-		edit := tresEdit{limit: limit}
-		if strings.Contains(item, "+=") {
-			edit.sign = 1
-		} else if strings.Contains(item, "-=") {
-			edit.sign = -1
-		}
-		tres, err := slurmtext.ParseTRES(strings.NewReplacer("+=", "=", "-=", "=").Replace(item))
-		if err != nil {
-			return err
-		}
-		for edit.resource, edit.amount = range tres {
-			e.tres = append(e.tres, edit)
-		}
-	}
-	return nil
+	edits := e.tres[limit]
+	err := edits.add(list)
+	e.tres[limit] = edits
+	return err
 }
 
 // over returns the edit for a record that has the given limits of its own.
 func (e *limitEdits) over(own api.Limits) api.Limits {
 	limits := api.Limits{Counts: e.counts}
-	for _, t := range e.tres {
-		if limits.TRES == nil {
-			limits.TRES = map[api.LimitName]api.TRES{}
-		}
-		if limits.TRES[t.limit] == nil {
-			limits.TRES[t.limit] = api.TRES{}
-		}
-		if t.sign != 0 {
-			t.amount = max(own.TRES[t.limit][t.resource]+t.sign*t.amount, 0)
-		}
-		limits.TRES[t.limit][t.resource] = t.amount
+	if len(e.tres) > 0 {
+		limits.TRES = map[api.LimitName]api.TRES{}
+	}
+	for name, edits := range e.tres {
+		limits.TRES[name] = edits.over(own.TRES[name])
 	}
 	return limits
 }

@@ -11,8 +11,8 @@ func matching[T any](list []T, match func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !match(item) })
 }
 
-func byNames[T any](list []T, name func(T) string) map[string]T {
-	m := make(map[string]T, len(list))
+func byNames[K comparable, T any](list []T, name func(T) K) map[K]T {
+	m := make(map[K]T, len(list))
 	for _, item := range list {
 		m[name(item)] = item
 	}

@@ -3,6 +3,7 @@ package sacctmgr
 import (
 	"fmt"
 
+	"github.com/sluice-hpc/sluice/cli/internal/listing"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
@@ -36,11 +37,11 @@ func (m *manager) modifyAccounts(r *request, c *change) error {
 			c.edits = append(c.edits, s.accountEdit(api.EditModify, a.Account))
 		}
 		if len(s.policy) > 0 {
-			c.edits = append(c.edits, s.associationEdit(api.EditModify, a.AssociationKey, a.Policy))
+			c.edits = append(c.edits, s.associationEdit(api.EditModify, a))
 		}
 		names, associations = append(names, a.Account), append(associations, m.describeOwn(accounts[a.Account]))
 	}
-	if s.account.Description != nil || s.account.Organization != nil {
+	if s.account.Description != nil || s.account.Organization != nil || s.account.UsersCoordinate != nil {
 		c.sayList("Modified accounts...", names)
 	}
 	if s.account.Parent != nil || len(s.policy) > 0 {
@@ -55,6 +56,9 @@ func (m *manager) modifyUsers(r *request, c *change) error {
 	if !patches && len(s.policy) == 0 {
 		return nothingToSet()
 	}
+	if s.association.ClearUsage && !r.where.has(byAccount) {
+		return listing.Errorf("An account must be specified")
+	}
 	matched := m.userAssociations(r)
 	members := byNames(matched, func(a api.Association) string { return a.User })
 	var names, associations []string
@@ -65,7 +69,7 @@ func (m *manager) modifyUsers(r *request, c *change) error {
 	}
 	if len(s.policy) > 0 {
 		for _, a := range matched {
-			c.edits = append(c.edits, s.associationEdit(api.EditModify, a.AssociationKey, a.Policy))
+			c.edits = append(c.edits, s.associationEdit(api.EditModify, a))
 			associations = append(associations, m.describe(a.AssociationKey, addedWidth))
 		}
 	}
@@ -93,7 +97,7 @@ func (m *manager) modifyCluster(r *request, c *change) error {
 	}
 	for _, a := range m.tree.Associations {
 		if a.AssociationKey == rootKey() {
-			c.edits = append(c.edits, r.set.associationEdit(api.EditModify, a.AssociationKey, a.Policy))
+			c.edits = append(c.edits, r.set.associationEdit(api.EditModify, a))
 		}
 	}
 	c.saySettings("Setting\n  Default Limits:", policyWidth, r.set.policy)

@@ -53,7 +53,7 @@ func parseRequest(verb, entity string, words []string) (*request, error) {
 			r.words[shown] = true
 		case !isClause && !setting:
 			err = r.addCondition(clause{text: text, key: byName, value: unquote(text)})
-		case lookUp(c.key, keys) == refused:
+		case lookUp(c.key, keys) == refused, lookUp(c.key, keys) == byID && entity != "transaction":
 			err = fmt.Errorf("%s is not supported", c.key)
 		case !isClause || len(c.sign) > 1:
 			err = r.unknownOption(c)
@@ -78,14 +78,22 @@ func unquote(text string) string {
 
 // meaning returns a clause's key. Name stands for the entity's own: User, for a user.
 func (r *request) meaning(c clause) string {
-	key := lookUp(c.key, keys)
-	if key == byName && r.entity != "tres" && r.entity != "association" {
+	switch key := lookUp(c.key, keys); {
+	case key != byName || r.entity == "tres" || r.entity == "association":
+		return key
+	case r.entity == "coordinator":
+		return byUser
+	case r.entity == "transaction":
+		return byID
+	default:
 		return r.entity
 	}
-	return key
 }
 
 func (r *request) conditionKeys() []string {
+	if r.entity == "coordinator" {
+		return []string{byUser, byAccount}
+	}
 	if r.verb == "add" {
 		if r.entity == "user" {
 			return []string{byUser, byAccount, byPartition, byCluster}
@@ -105,6 +113,8 @@ func (r *request) conditionKeys() []string {
 		return []string{byQOS, byDescription, byPreemptMode}
 	case "cluster":
 		return []string{byCluster}
+	case "transaction":
+		return []string{byAccount, byAction, byActor, byCluster, byEnd, byID, byStart, byUser}
 	case "tres":
 		return []string{byName, byType}
 	}
@@ -124,7 +134,10 @@ func (r *request) addCondition(c clause) error {
 		return failf(" Unknown condition: %s", c.text)
 	}
 	// An empty value matches what has none, as in Partition="", and never everything.
-	values := splitList(strings.ToLower(c.value))
+	if key != byActor && key != byStart && key != byEnd {
+		c.value = strings.ToLower(c.value)
+	}
+	values := splitList(c.value)
 	if len(values) == 0 {
 		values = []string{""}
 	}

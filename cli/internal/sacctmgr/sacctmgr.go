@@ -1,16 +1,17 @@
-// Package sacctmgr shows and edits accounts, users, associations and QOS.
+// Package sacctmgr shows and edits accounts, users, associations, coordinators and QOS.
 //
 // Each command reads the whole tree, picks what its conditions match, and sends
 // its edits in one request, which the controller applies whole or not at all.
 package sacctmgr
 
 import (
+	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/converse"
 	"github.com/sluice-hpc/sluice/cli/internal/getopt"
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
 	"github.com/sluice-hpc/sluice/cli/internal/table"
@@ -28,23 +29,30 @@ Commands:
   add    account|user|qos NAME[,NAME...] [KEY=VALUE...]
   modify account|user|qos|cluster [NAME...] [where KEY=VALUE...] set KEY=VALUE...
   delete account|user|qos [NAME...] [where KEY=VALUE...]
-  show   account|user|association|qos|cluster|tres [NAME...] [where KEY=VALUE...] [format=FIELD[%WIDTH],...]
+  add|delete coordinator Accounts=LIST Names=LIST
+  show   account|user|association|coordinator|qos|cluster|tres [NAME...] [where KEY=VALUE...] [format=FIELD[%WIDTH],...]
+  show   transaction [Accounts=|Users=|Actor=|Action=|Start=|End=...] [format=...]
+  dump   CLUSTER [File=PATH]
+  load   PATH [clean[=user,qos]]
+  ping
+With no command, they are read from standard input.
 
 Settings:
-  account      Parent Description Organization, and those of an association
+  account      Parent Description Organization Flags Guarantee Deserved, and those of an association
   user         Account Partition DefaultAccount AdminLevel, and those of an association
-  association  Fairshare Priority QOS DefaultQOS, and limits such as GrpTRES, MaxJobs and MaxWall
-  qos          Description Priority Flags Preempt PreemptMode GraceTime UsageFactor, and limits
-A value of -1 clears a setting. QOS, Flags and Preempt also take += and -=.
+  association  Fairshare Priority QOS DefaultQOS Comment RawUsage=0, and limits such as GrpTRES, MaxJobs and MaxWall
+  qos          Description Priority Flags Preempt PreemptMode PreemptExemptTime GraceTime
+               UsageFactor UsageThreshold LimitFactor RawUsage=0, and limits
+A value of -1 clears a setting. QOS, Flags, Preempt and each TRES also take += and -=.
 
-Words for show: WithAssoc Tree OnlyDefaults WithSubAccounts WOLimits WOPLimits WOPInfo
+Words for show: WithAssoc WithCoord Tree OnlyDefaults WithSubAccounts WithRawQOSLevel WOLimits WOPLimits WOPInfo
 `
 
 func optionTable() *getopt.Table[options] {
 	const unstructured = "use a format, or the REST interface"
 	return &getopt.Table[options]{
 		Command:  "sacctmgr",
-		Operands: "COMMAND",
+		Operands: "[COMMAND]",
 		Summary:  "Show and edit accounts, users, associations and QOS.",
 		Options: []getopt.Option[options]{
 			listing.Flag('s', "associations", "show each account or user with its associations", func(o *options) { o.withAssoc = true }),
@@ -67,6 +75,7 @@ func optionTable() *getopt.Table[options] {
 type manager struct {
 	options
 	env     *command.Env
+	input   *bufio.Scanner // Nil once a question has gone unanswered, and left a read waiting.
 	client  *client.Client
 	cluster api.Cluster
 	tree    api.Accounts
@@ -74,44 +83,85 @@ type manager struct {
 
 // Run is sacctmgr.
 func Run(ctx context.Context, env *command.Env, args []string) error {
-	m, declared := &manager{env: env}, optionTable()
-	words, err := listing.Parse(declared, &m.options, args)
-	if err != nil {
-		return err
-	}
-	var verb string
-	if len(words) > 0 {
-		verb = lookUp(words[0], verbs)
-	}
+	m := &manager{env: env, input: converse.Lines(env.Stdin)}
+	words, err := listing.Parse(optionTable(), &m.options, args)
 	switch {
-	case m.help || verb == "help":
-		env.Stdout.WriteString(declared.Help() + commandHelp)
+	case err != nil:
+		return err
+	case m.help:
+		return m.execute(ctx, []string{"help"})
+	case m.version:
+		return m.execute(ctx, []string{"version"})
+	case len(words) > 0:
+		return m.execute(ctx, words)
+	}
+	return converse.Run(ctx, env, m.input, func(words []string) error {
+		switch lookUp(words[0], interactiveVerbs) {
+		case "quit":
+			return converse.ErrQuit
+		case "quiet":
+			m.quiet = true
+			return nil
+		}
+		if err := m.execute(ctx, words); m.input != nil {
+			return err
+		}
+		return converse.ErrQuit
+	})
+}
+
+func (m *manager) execute(ctx context.Context, words []string) error {
+	verb := lookUp(words[0], verbs)
+	switch {
+	case verb == "help":
+		m.env.Stdout.WriteString(optionTable().Help() + commandHelp)
 		return nil
-	case m.version || verb == "version":
-		env.PrintVersion()
+	case verb == "version":
+		m.env.PrintVersion()
 		return nil
-	case len(words) == 0:
-		return errors.New("interactive mode is not supported; give one command, as sacctmgr --help shows")
 	case verb == "":
 		return failf("invalid keyword: %s", words[0])
 	case verb == refused:
 		return fmt.Errorf("the command %q is not supported", words[0])
-	case m.readOnly && verb != "show":
+	case m.readOnly && verb != "show" && verb != "dump" && verb != "ping":
 		return failf("Can't run this command in readonly mode.")
+	case verb != "dump" && verb != "load" && verb != "ping":
+		return m.act(ctx, verb, words[1:])
 	}
-	return m.execute(ctx, verb, words[1:])
+	switch err := m.fetch(ctx); {
+	case err != nil:
+		return err
+	case verb == "dump":
+		return m.dump(words[1:])
+	case verb == "load":
+		return m.load(ctx, words[1:])
+	}
+	fmt.Fprintf(m.env.Stdout, "slurmdbd(primary) at %s is UP\n", m.cluster.Controller)
+	return nil
 }
 
-func (m *manager) execute(ctx context.Context, verb string, words []string) error {
+func (m *manager) fetch(ctx context.Context) (err error) {
+	if m.client, err = m.env.Client(); err != nil {
+		return err
+	}
+	if m.cluster, err = m.client.Cluster(ctx); err != nil {
+		return err
+	}
+	m.tree, err = m.client.Accounts(ctx)
+	return err
+}
+
+// act carries out a command that names an entity.
+func (m *manager) act(ctx context.Context, verb string, words []string) error {
 	var entity string
 	if len(words) > 0 {
 		entity = lookUp(words[0], entities)
 	}
 	if entity == "" {
-		return failf("No valid entity in %s command\nInput line must include \"Account\", \"Association\", \"Cluster\", \"QOS\", \"TRES\" or \"User\"",
-			strings.Replace(verb, "show", "list", 1))
+		return failf("No valid entity in %s command\nInput line must include "+
+			`"Account", "Association", "Cluster", "Coordinator", "QOS", "Transaction", "TRES" or "User"`, strings.Replace(verb, "show", "list", 1))
 	}
-	act := m.action(verb + " " + entity)
+	act := m.action(ctx, verb+" "+entity)
 	if act == nil {
 		return fmt.Errorf("%q is not supported", verb+" "+words[0])
 	}
@@ -119,39 +169,44 @@ func (m *manager) execute(ctx context.Context, verb string, words []string) erro
 	if err != nil {
 		return err
 	}
-	if m.client, err = m.env.Client(); err != nil {
+	if err := m.fetch(ctx); err != nil {
 		return err
 	}
-	if m.cluster, err = m.client.Cluster(ctx); err != nil {
+	if verb == "show" {
+		return act(r, nil)
+	}
+	if err := m.requireLocal(r.where[byCluster]...); err != nil {
 		return err
 	}
-	if m.tree, err = m.client.Accounts(ctx); err != nil {
-		return err
-	}
-	if verb != "show" {
-		for _, name := range r.where[byCluster] {
-			if !listing.IsLocal(name, m.cluster.Name) {
-				return failf(" This cluster is %s, and knows no cluster '%s'.", m.cluster.Name, name)
-			}
-		}
-	}
-	c := &change{}
+	c := &change{unconditional: verb == "modify" && len(r.where) == 0}
 	if err := act(r, c); err != nil || len(c.edits) == 0 {
 		return err
 	}
-	return m.commit(ctx, r, c)
+	return m.commit(ctx, c)
+}
+
+func (m *manager) requireLocal(clusters ...string) error {
+	for _, name := range clusters {
+		if !listing.IsLocal(name, m.cluster.Name) {
+			return failf(" This cluster is %s, and knows no cluster '%s'.", m.cluster.Name, name)
+		}
+	}
+	return nil
 }
 
 // An action prints an answer, or fills in a change that has at least one edit.
 type action func(*request, *change) error
 
-func (m *manager) action(name string) action {
+func (m *manager) action(ctx context.Context, name string) action {
 	return map[string]action{
 		"add account": m.addAccounts, "add user": m.addUsers, "add qos": m.addQOS, "add cluster": m.addCluster,
 		"modify account": m.modifyAccounts, "modify user": m.modifyUsers, "modify qos": m.modifyQOS, "modify cluster": m.modifyCluster,
 		"delete account": m.deleteAccounts, "delete user": m.deleteUsers, "delete qos": m.deleteQOS,
-		"show account": m.showAccounts, "show user": m.showUsers, "show qos": m.showQOS, "show cluster": m.showCluster,
+		"add coordinator": m.addCoordinators, "delete coordinator": m.deleteCoordinators, "show coordinator": m.showCoordinators,
+		"show account": m.showAccounts, "show user": m.showUsers, "show qos": m.showQOS,
 		"show association": m.showAssociations, "show tres": m.showTRES,
+		"show cluster":     func(r *request, _ *change) error { return m.showCluster(ctx, r) },
+		"show transaction": func(r *request, _ *change) error { return m.showTransactions(ctx, r) },
 	}[name]
 }
 

@@ -109,35 +109,49 @@ func TestEdits(t *testing.T) {
 
 func TestRefusalsSendNothing(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                                    "interactive mode is not supported",
-		"frob":                                "invalid keyword: frob",
-		"dump conf":                           `"dump" is not supported`,
-		"show nonsense":                       "No valid entity in list command",
-		"show events":                         `"show events" is not supported`,
-		"show user withcoord":                 "withcoord is not supported",
-		"show user account=ml":                "withassoc option",
-		"show assoc format=bogus":             "Unknown field 'bogus'",
-		"show assoc format=id":                "ID is not supported",
-		"show assoc bogus=1":                  "Unknown condition: bogus=1",
-		"-r add account x":                    "readonly mode",
-		"add account ml":                      "Already existing account ml",
-		"add account x parent=nowhere":        "No parent account 'nowhere'",
-		"add account x cluster=other":         "knows no cluster 'other'",
-		"add account x MaxJobsPerUser=1":      "Unknown option: MaxJobsPerUser=1",
-		"add user bob":                        "Need name of account",
-		"add user bob account=ml,nowhere":     "No account nowhere",
-		"add qos low":                         "Nothing new added",
-		"modify qos low":                      "anything to set",
-		"modify qos low set colour=blue":      "Unknown option: colour=blue",
-		"modify qos low set priority=x":       "Invalid value for priority (x)",
-		"modify qos low set rawusage=0":       "rawusage is not supported",
-		"modify qos zz set priority=1":        "Nothing modified",
-		"modify user ann maxjobs=1":           "Use keyword 'set'",
-		"delete user":                         "No conditions given",
-		"delete user cluster=conf":            "No conditions given",
-		"delete user name=":                   "Nothing deleted",
-		"delete account root":                 "not allowed to remove the root account",
-		"delete account ml where user=nobody": "Unknown condition",
+		"frob":                                     "invalid keyword: frob",
+		"archive dump":                             `"archive" is not supported`,
+		"show nonsense":                            "No valid entity in list command",
+		"show events":                              `"show events" is not supported`,
+		"show user withdeleted":                    "withdeleted is not supported",
+		"show user account=ml":                     "withassoc option",
+		"show assoc format=bogus":                  "Unknown field 'bogus'",
+		"show assoc format=id":                     "ID is not supported",
+		"show assoc bogus=1":                       "Unknown condition: bogus=1",
+		"-r add account x":                         "readonly mode",
+		"add account ml":                           "Already existing account ml",
+		"add account x parent=nowhere":             "No parent account 'nowhere'",
+		"add account x cluster=other":              "knows no cluster 'other'",
+		"add account x MaxJobsPerUser=1":           "Unknown option: MaxJobsPerUser=1",
+		"add user bob":                             "Need name of account",
+		"add user bob account=ml,nowhere":          "No account nowhere",
+		"add qos low":                              "Nothing new added",
+		"modify qos low":                           "anything to set",
+		"modify qos low set colour=blue":           "Unknown option: colour=blue",
+		"modify qos low set priority=x":            "Invalid value for priority (x)",
+		"modify qos low set rawusage=5":            "can only be set to 0",
+		"modify user ann set rawusage=0":           "An account must be specified",
+		"modify user ann set newname=anne":         "newname is not supported",
+		"modify user ann set deserved=cpu=1":       "only an account has",
+		"modify account ml set flags=shiny":        "expected UsersAreCoords",
+		"add coordinator account=ml":               "specify a user list",
+		"add coordinator account=x names=ann":      "non-existent account 'x'",
+		"add coordinator account=ml names=x":       "non-existent user 'x'",
+		"delete coordinator account=ml names=root": "Nothing removed",
+		"show transaction action=frob":             `no action "frob"`,
+		"show transaction start=never":             "start: ",
+		"dump":                                     "need a cluster",
+		"dump other":                               "Cluster other doesn't exist",
+		"load":                                     "No filename given",
+		"load x clean=jobs":                        `not "jobs"`,
+		"load x cluster=other":                     "knows no cluster 'other'",
+		"modify qos zz set priority=1":             "Nothing modified",
+		"modify user ann maxjobs=1":                "Use keyword 'set'",
+		"delete user":                              "No conditions given",
+		"delete user cluster=conf":                 "No conditions given",
+		"delete user name=":                        "Nothing deleted",
+		"delete account root":                      "not allowed to remove the root account",
+		"delete account ml where user=nobody":      "Unknown condition",
 	} {
 		if r := run(t, "-i "+line, "", ""); r.Status != 1 || sentEdits(r) != "" || !strings.Contains(r.Stdout+r.Stderr, want) {
 			t.Errorf("%s\n got %+v\nwant %s", line, r, want)
@@ -153,13 +167,8 @@ func TestCommit(t *testing.T) {
 		}
 	}
 	r := run(t, "-i delete qos low", "", `{"code":"denied","message":"no"}`)
-	if r.Status != 1 || r.Stdout != "" || r.Stderr != " Error with request: Access/permission denied\n" {
+	if r.Status != 1 || r.Stdout != "" || r.Stderr != "sacctmgr: error: no\n Error with request: Access/permission denied\n" {
 		t.Errorf("a refusal: %+v", r)
-	}
-	for setting, notes := range map[string]int{"maxjobs=1 maxwall=5": 1, "preempt=normal": 1, "maxjobs=-1": 0, "description=x": 0} {
-		if r := run(t, "-i modify qos low set "+setting, "", ""); strings.Count(r.Stdout, "does not enforce") != notes {
-			t.Errorf("%s: %+v", setting, r)
-		}
 	}
 }
 
@@ -194,7 +203,7 @@ func FuzzRequest(f *testing.F) {
 				continue
 			}
 			if _, err := json.Marshal([]api.AccountEdit{
-				r.set.qosEdit(api.EditModify, api.QOS{}), r.set.associationEdit(api.EditModify, rootKey(), api.Policy{}),
+				r.set.qosEdit(api.EditModify, api.QOS{}), r.set.associationEdit(api.EditModify, api.Association{}),
 			}); err != nil {
 				t.Fatalf("%q cannot be sent: %v", line, err)
 			}

@@ -15,16 +15,15 @@ import (
 
 // settings are what a command sets, as patches that still lack their names.
 type settings struct {
-	account     api.AccountPatch
-	user        api.UserPatch
-	association api.AssociationEdit
-	qos         api.QOSPatch
-	limits      limitEdits
+	account             api.AccountPatch
+	user                api.UserPatch
+	association         api.AssociationEdit
+	qos                 api.QOSPatch
+	limits              limitEdits
+	guarantee, deserved tresEdits
 
 	// policy describes each setting of an association or a QOS.
 	policy []api.Setting
-	// unenforced is set if one of them is only stored.
-	unenforced bool
 }
 
 // clears is the value that takes a setting away.
@@ -37,6 +36,9 @@ func (r *request) addSetting(c clause) error {
 	if c.sign != "" && key != byQOS && key != keyFlags && key != keyPreempt {
 		return fmt.Errorf("%s does not take %s=", c.key, c.sign)
 	}
+	if r.entity == "coordinator" {
+		return r.unknownOption(c)
+	}
 	var err error
 	switch r.entity + " " + key {
 	case "account " + byParent:
@@ -46,7 +48,13 @@ func (r *request) addSetting(c clause) error {
 	case "account " + byOrganization:
 		s.account.Organization = new(strings.ToLower(c.value))
 	case "account " + keyFlags:
-		return errors.New("the Flags of an account are not supported")
+		s.account.UsersCoordinate, err = parseAccountFlag(c)
+	case "account " + keyGuarantee, "cluster " + keyGuarantee:
+		err = s.addQuota("Guarantee", &s.guarantee, c)
+	case "account " + keyDeserved, "cluster " + keyDeserved:
+		err = s.addQuota("Deserved", &s.deserved, c)
+	case "user " + keyGuarantee, "user " + keyDeserved, "qos " + keyGuarantee, "qos " + keyDeserved:
+		return fmt.Errorf("only an account has a %s", c.key)
 	case "user " + byDefaultAccount:
 		s.user.DefaultAccount = new(strings.ToLower(c.value))
 	case "user " + byAdminLevel:
@@ -67,18 +75,34 @@ func (r *request) addSetting(c clause) error {
 	return nil
 }
 
+func parseAccountFlag(c clause) (usersCoordinate *bool, err error) {
+	flag := lookUp(c.value, []word{{usersAreCoordinators, 1, usersAreCoordinators}, {noUsersAreCoordinators, 3, noUsersAreCoordinators}})
+	if flag == "" && c.value != clears {
+		return nil, errors.New("expected " + usersAreCoordinators + " or " + noUsersAreCoordinators)
+	}
+	return new(flag == usersAreCoordinators && c.sign != "-"), nil
+}
+
+func (s *settings) addQuota(label string, edits *tresEdits, c clause) error {
+	s.policy = append(s.policy, api.Setting{Key: label, Value: c.value})
+	return edits.add(c.value)
+}
+
 func (s *settings) addPolicy(ofQOS bool, key string, c clause) (err error) {
 	shown := api.Setting{Value: c.sign + c.value}
 	switch {
 	case key == "":
 		shown, err = s.limits.add(ofQOS, c)
+	case key == keyRawUsage:
+		shown.Key, s.association.ClearUsage, s.qos.ClearUsage = "RawUsage", true, true
+		if n, fault := strconv.ParseFloat(c.value, 64); fault != nil || n != 0 {
+			err = errors.New("raw usage can only be set to 0 (zero)")
+		}
 	case ofQOS:
 		shown.Key, err = s.setQOS(key, c)
 	default:
 		shown.Key, err = s.setAssociation(key, c)
 	}
-	removes := c.value == "" || c.sign == "-" || strings.HasSuffix(c.value, clears) && !strings.Contains(c.value, ",")
-	s.unenforced = s.unenforced || !removes && key != byQOS && key != byDefaultQOS
 	if c.value == clears {
 		shown.Value = "NONE"
 	}
@@ -94,12 +118,18 @@ func (s *settings) setAssociation(key string, c clause) (label string, err error
 		if !strings.EqualFold(c.value, "parent") {
 			shares, err = parseNumber(c.value, 1)
 		}
+		if shares == math.MaxInt32 { // How Slurm stores and dumps parent.
+			shares = int64(api.ParentShares)
+		}
 		a.Shares = new(api.Shares(shares))
 		return "Fairshare", err
 	case keyPriority:
 		priority, err := parseNumber(c.value, -1)
 		a.Priority = &priority
 		return "Priority", err
+	case keyComment:
+		a.Comment = new(strings.ToLower(c.value))
+		return "Comment", nil
 	case byDefaultQOS:
 		if a.DefaultQOS = new(strings.ToLower(c.value)); c.value == clears {
 			*a.DefaultQOS = ""
@@ -122,15 +152,20 @@ func (s *settings) setQOS(key string, c clause) (label string, err error) {
 		seconds, err := parseNumber(c.value, 0)
 		q.GraceSeconds = &seconds
 		return "GraceTime", err
+	case keyExemptTime:
+		if q.ExemptSeconds = new(int64(-1)); c.value != clears {
+			*q.ExemptSeconds, err = slurmtext.ParseSeconds(c.value)
+		}
+		return "PreemptExemptTime", err
 	case keyUsageFactor:
-		factor, err := strconv.ParseFloat(c.value, 64)
-		if c.value == clears {
-			factor = 1
-		}
-		if q.UsageFactor = &factor; err != nil || factor < 0 || math.IsNaN(factor) || math.IsInf(factor, 0) {
-			return "", errors.New("expected a number that is not negative")
-		}
-		return "UsageFactor", nil
+		q.UsageFactor, err = parseFactor(c.value, 1)
+		return "UsageFactor", err
+	case keyUsageThreshold:
+		q.UsageThreshold, err = parseFactor(c.value, 0)
+		return "UsageThreshold", err
+	case keyLimitFactor:
+		q.LimitFactor, err = parseFactor(c.value, 0)
+		return "LimitFactor", err
 	case byPreemptMode:
 		mode, err := slurmtext.ParsePreemptMode(c.value)
 		q.PreemptMode = &mode
@@ -138,24 +173,18 @@ func (s *settings) setQOS(key string, c clause) (label string, err error) {
 	case keyPreempt:
 		return "Preempt", editList(&q.Preempt, c, strings.ToLower)
 	case keyFlags:
-		return "Flags", editList(&q.Flags, c, func(flag string) string { return cmp.Or(lookUp(flag, qosFlags), flag) })
+		return "Flags", editList(&q.Flags, c, spellFlag)
 	}
 	return "", errUnknownKey
 }
 
-// qosFlags spells out abbreviations. The controller refuses what is not a flag.
-var qosFlags = []word{
-	{"DenyOnLimit", 3, "DenyOnLimit"},
-	{"EnforceUsageThreshold", 3, "EnforceUsageThreshold"},
-	{"NoDecay", 3, "NoDecay"},
-	{"NoReserve", 3, "NoReserve"},
-	{"OverPartQOS", 3, "OverPartQOS"},
-	{"PartitionMaxNodes", 11, "PartitionMaxNodes"},
-	{"PartitionMinNodes", 11, "PartitionMinNodes"},
-	{"PartitionTimeLimit", 10, "PartitionTimeLimit"},
-	{"Relative", 3, "Relative"},
-	{"RequiresReservation", 3, "RequiresReservation"},
-	{"UsageFactorSafe", 3, "UsageFactorSafe"},
+// spellFlag spells out what abbreviates just one flag. The controller refuses what is not a flag.
+func spellFlag(text string) string {
+	fitting := matching(api.QOSFlags(), func(flag api.QOSFlag) bool { return lookUp(text, []word{{string(flag), 1, "fits"}}) != "" })
+	if len(fitting) == 1 {
+		return string(fitting[0])
+	}
+	return text
 }
 
 // editList adds a clause to a list's edit. An item may carry its own + or -.
@@ -198,6 +227,18 @@ func parseNumber(text string, cleared int64) (int64, error) {
 	return int64(n), nil
 }
 
+// parseFactor reads a number, or returns cleared for -1.
+func parseFactor(text string, cleared float64) (*float64, error) {
+	if text == clears {
+		return &cleared, nil
+	}
+	factor, err := strconv.ParseFloat(text, 64)
+	if err != nil || factor < 0 || math.IsNaN(factor) || math.IsInf(factor, 0) {
+		return nil, errors.New("expected a number that is not negative, or -1")
+	}
+	return &factor, nil
+}
+
 var levels = []word{{"None", 1, "none"}, {"Operator", 1, "operator"}, {"Administrator", 1, "administrator"}, {"SuperUser", 1, "administrator"}}
 
 func parseLevel(text string) (api.AdminLevel, error) {
@@ -218,10 +259,10 @@ func formatLevel(level api.AdminLevel) string {
 	return strings.ToUpper(string(level[:1])) + string(level[1:])
 }
 
-// associationEdit returns the edit of one association, which has the given policy of its own.
-func (s *settings) associationEdit(op api.EditOp, key api.AssociationKey, own api.Policy) api.AccountEdit {
+func (s *settings) associationEdit(op api.EditOp, a api.Association) api.AccountEdit {
 	edit := s.association
-	edit.AssociationKey, edit.Limits = key, s.limits.over(own.Limits)
+	edit.AssociationKey, edit.Limits = a.AssociationKey, s.limits.over(a.Policy.Limits)
+	edit.Quota = api.Quota{Guarantee: s.guarantee.over(a.Quota.Guarantee), Deserved: s.deserved.over(a.Quota.Deserved)}
 	return api.AccountEdit{Op: op, Association: &edit}
 }
 

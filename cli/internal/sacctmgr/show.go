@@ -2,9 +2,11 @@ package sacctmgr
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-hpc/sluice/cli/internal/table"
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -28,16 +30,25 @@ const (
 	tresFormat = "Type,Name%15,ID"
 )
 
-// print writes rows in the request's format or else the default one, which
-// ends in limits unless the request leaves them out.
-func (m *manager) print(r *request, format, limits string, rows []row) error {
-	if !r.words[withoutLimits] {
-		format += limits
-	}
-	chosen, err := table.Select(columns(r.words[asTree]), cmp.Or(strings.Trim(r.format, ", "), format))
+// choose returns the columns of the request's format, or else of the default one.
+func choose[R any](available []table.Column[R], r *request, format string) ([]table.Column[R], error) {
+	chosen, err := table.Select(available, cmp.Or(strings.Trim(r.format, ", "), format))
 	if unknown, ok := errors.AsType[*table.UnknownFieldError](err); ok {
-		return failf("Unknown field '%s'", strings.ToLower(unknown.Name))
+		return nil, failf("Unknown field '%s'", strings.ToLower(unknown.Name))
 	}
+	return chosen, err
+}
+
+// unless returns a part of a default format, or nothing if it is left out.
+func unless(leftOut bool, fields string) string {
+	if leftOut {
+		return ""
+	}
+	return fields
+}
+
+func (m *manager) print(r *request, format string, rows []row) error {
+	chosen, err := choose(columns(r.words[asTree]), r, format)
 	if err != nil {
 		return err
 	}
@@ -54,8 +65,17 @@ func (m *manager) print(r *request, format, limits string, rows []row) error {
 func (m *manager) associationRows(r *request) (rows []row) {
 	accounts := m.accountsByName()
 	indents := map[string]int{} // Of what is below each account shown so far.
+	lineages, raw := m.ancestry(accounts)
 	for _, a := range m.associations(r) {
-		line := row{account: accounts[a.Account], association: &a, policy: a.Effective, cluster: m.cluster.Name}
+		line := row{account: accounts[a.Account], association: &a, policy: a.Effective, cluster: m.cluster.Name, lineage: lineages[a.Account]}
+		if a.User != "" {
+			line.lineage += strings.TrimSuffix("0-"+a.User+"/"+a.Partition, "/") + "/"
+		}
+		if r.words[rawQOS] {
+			if line.policy.QOS = raw[a.Account]; a.User != "" {
+				line.policy.QOS = stack(raw[a.Account], a.Policy.QOS)
+			}
+		}
 		if r.words[ownLimits] || r.words[withoutParents] {
 			line.policy = a.Policy
 		}
@@ -73,8 +93,28 @@ func (m *manager) associationRows(r *request) (rows []row) {
 	return rows
 }
 
+// ancestry returns each account's path from root, and the QOS that it and those above it set, add and remove.
+func (m *manager) ancestry(accounts map[string]api.Account) (lineages map[string]string, qos map[string]api.ListSet) {
+	lineages, qos = map[string]string{}, map[string]api.ListSet{}
+	for _, a := range m.tree.Associations {
+		if parent := accounts[a.Account].Parent; a.AssociationKey == rootKey() {
+			lineages[a.Account], qos[a.Account] = "/", a.Effective.QOS
+		} else if a.User == "" {
+			lineages[a.Account], qos[a.Account] = lineages[parent]+a.Account+"/", stack(qos[parent], a.Policy.QOS)
+		}
+	}
+	return lineages, qos
+}
+
+func stack(above, own api.ListSet) api.ListSet {
+	if len(own.Only) > 0 {
+		return own
+	}
+	return api.ListSet{Only: above.Only, Add: slices.Concat(above.Add, own.Add), Remove: slices.Concat(above.Remove, own.Remove)}
+}
+
 func (m *manager) showAssociations(r *request, _ *change) error {
-	return m.print(r, associationFormat, associationLimits, m.associationRows(r))
+	return m.print(r, associationFormat+unless(r.words[withoutLimits], associationLimits), m.associationRows(r))
 }
 
 // groupedRows returns the rows of associations by owner if the request asks for
@@ -106,7 +146,13 @@ func (m *manager) showAccounts(r *request, _ *change) error {
 			rows = append(rows, row{account: a})
 		}
 	}
-	return m.print(r, accountFormat, accountLimits, rows)
+	if r.words[withCoordinators] {
+		coordinators, _ := m.coordination()
+		for i := range rows {
+			rows[i].coordination = coordinators[rows[i].account.Name]
+		}
+	}
+	return m.print(r, accountFormat+unless(r.words[withoutLimits], accountLimits)+unless(!r.words[withCoordinators], ",Coordinators"), rows)
 }
 
 func (m *manager) showUsers(r *request, _ *change) error {
@@ -124,30 +170,60 @@ func (m *manager) showUsers(r *request, _ *change) error {
 			rows = append(rows, line)
 		}
 	}
-	return m.print(r, userFormat, userLimits, rows)
+	if r.words[withCoordinators] {
+		_, accounts := m.coordination()
+		for i := range rows {
+			rows[i].coordination = accounts[rows[i].user.Name]
+		}
+	}
+	return m.print(r, userFormat+unless(!r.words[withCoordinators], ",Coordinators")+unless(r.words[withoutLimits], userLimits), rows)
+}
+
+// normalFirst is as near as names come to Slurm's order, which is by age.
+func normalFirst(list []api.QOS) []api.QOS {
+	return slices.Concat(
+		matching(list, func(q api.QOS) bool { return q.Name == api.NormalQOS }),
+		matching(list, func(q api.QOS) bool { return q.Name != api.NormalQOS }))
 }
 
 func (m *manager) showQOS(r *request, _ *change) error {
 	var rows []row
-	for _, q := range m.qos(r.where) {
-		// Slurm lists them by age, and normal is the oldest.
-		if rows = append(rows, row{qos: &q}); q.Name == api.NormalQOS {
-			rows = slices.Concat(rows[len(rows)-1:], rows[:len(rows)-1])
-		}
+	for _, q := range normalFirst(m.qos(r.where)) {
+		rows = append(rows, row{qos: &q})
 	}
-	return m.print(r, qosFormat, "", rows)
+	return m.print(r, qosFormat, rows)
 }
 
 // showCluster shows the root account's association as the cluster's own.
-func (m *manager) showCluster(r *request, _ *change) error {
+func (m *manager) showCluster(ctx context.Context, r *request) error {
 	rows := matching(m.associationRows(r), func(line row) bool { return line.association.AssociationKey == rootKey() })
+	chosen, _ := choose(columns(false), r, "") // print reports a bad format.
 	for i := range rows {
 		rows[i].controller = m.cluster.Controller
+		if slices.ContainsFunc(chosen, func(c table.Column[row]) bool { return c.Name == "TRES" || strings.HasPrefix(c.Name, "Node") }) {
+			if err := m.addNodes(ctx, &rows[i]); err != nil {
+				return err
+			}
+		}
 	}
-	return m.print(r, clusterFormat, clusterLimits, rows)
+	return m.print(r, clusterFormat+unless(r.words[withoutLimits], clusterLimits), rows)
 }
 
-func rootKey() api.AssociationKey { return api.AssociationKey{Account: api.RootAccount} }
+func (m *manager) addNodes(ctx context.Context, line *row) error {
+	list, err := m.client.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	for _, n := range list.Nodes {
+		line.nodes = append(line.nodes, n.Name)
+	}
+	utilization, err := m.client.Utilization(ctx, time.Now().Add(-time.Minute), time.Time{})
+	line.total = api.TRES{}
+	for _, u := range matching(utilization, func(u api.Utilization) bool { return slices.Contains(m.cluster.Tracked, u.Resource) }) {
+		line.total[u.Resource] = u.Amount
+	}
+	return err
+}
 
 func (m *manager) showTRES(r *request, _ *change) error {
 	const builtIn, firstAdded = 8, 1001 // Slurm's numbering.
@@ -161,5 +237,5 @@ func (m *manager) showTRES(r *request, _ *change) error {
 			rows = append(rows, row{tres: tres, tresID: id})
 		}
 	}
-	return m.print(r, tresFormat, "", rows)
+	return m.print(r, tresFormat, rows)
 }

@@ -35,13 +35,17 @@ var verbs = []word{
 	{"version", 4, "version"},
 	{"archive", 3, refused},
 	{"clear", 3, refused},
-	{"dump", 3, refused},
-	{"load", 2, refused},
-	{"ping", 3, refused},
+	{"dump", 3, "dump"},
+	{"load", 2, "load"},
+	{"ping", 3, "ping"},
 	{"reconfigure", 4, refused},
 	{"rollup", 2, refused},
 	{"shutdown", 4, refused},
+	{"verbose", 4, refused},
 }
+
+// interactiveVerbs mean something only among the commands on standard input.
+var interactiveVerbs = []word{{"exit", 4, "quit"}, {"quit", 4, "quit"}, {"quiet", 4, "quiet"}}
 
 var entities = []word{
 	{"accounts", 2, "account"},
@@ -52,7 +56,7 @@ var entities = []word{
 	{"tres", 3, "tres"},
 	{"users", 1, "user"},
 	{"configuration", 3, refused},
-	{"coordinators", 3, refused},
+	{"coordinators", 3, "coordinator"},
 	{"events", 1, refused},
 	{"federations", 1, refused},
 	{"instances", 1, refused},
@@ -62,35 +66,48 @@ var entities = []word{
 	{"resources", 4, refused},
 	{"runawayjobs", 2, refused},
 	{"stats", 1, refused},
-	{"transactions", 1, refused},
-	{"txn", 2, refused},
+	{"transactions", 1, "transaction"},
+	{"txn", 2, "transaction"},
 	{"wckeys", 1, refused},
 }
 
 // The keys of conditions and settings, apart from limits.
 const (
 	byAccount        = "account"
+	byAction         = "action"
+	byActor          = "actor"
 	byAdminLevel     = "adminlevel"
 	byCluster        = "cluster"
 	byDefaultAccount = "defaultaccount"
 	byDefaultQOS     = "defaultqos"
 	byDescription    = "description"
+	byEnd            = "end"
+	byID             = "id"
 	byName           = "name"
 	byOrganization   = "organization"
 	byParent         = "parent"
 	byPartition      = "partition"
 	byPreemptMode    = "preemptmode"
 	byQOS            = "qos"
+	byStart          = "start"
 	byType           = "type"
 	byUser           = "user"
 
-	keyFlags       = "flags"
-	keyFormat      = "format"
-	keyGraceTime   = "gracetime"
-	keyPreempt     = "preempt"
-	keyPriority    = "priority"
-	keyShares      = "shares"
-	keyUsageFactor = "usagefactor"
+	keyComment        = "comment"
+	keyCoordinator    = "coordinator"
+	keyDeserved       = "deserved"
+	keyExemptTime     = "preemptexempttime"
+	keyFlags          = "flags"
+	keyFormat         = "format"
+	keyGraceTime      = "gracetime"
+	keyGuarantee      = "guarantee"
+	keyLimitFactor    = "limitfactor"
+	keyPreempt        = "preempt"
+	keyPriority       = "priority"
+	keyRawUsage       = "rawusage"
+	keyShares         = "shares"
+	keyUsageFactor    = "usagefactor"
+	keyUsageThreshold = "usagethreshold"
 )
 
 var keys = []word{
@@ -117,26 +134,39 @@ var keys = []word{
 	{"Type", 2, byType},
 	{"UsageFactor", 6, keyUsageFactor},
 	{"Users", 1, byUser},
-	{"Comment", 2, refused},
+	{"Action", 4, byAction},
+	{"Actor", 4, byActor},
+	{"Comment", 2, keyComment},
+	{"Deserved", 4, keyDeserved},
+	{"End", 1, byEnd},
+	{"Guarantee", 2, keyGuarantee},
+	{"IDs", 2, byID},
+	{"LimitFactor", 6, keyLimitFactor},
+	{"PreemptExemptTime", 8, keyExemptTime},
+	{"RawUsage", 3, keyRawUsage},
+	{"Start", 2, byStart},
+	{"UsageThreshold", 6, keyUsageThreshold},
+	{"Classification", 3, refused},
 	{"DefaultWCKey", 8, refused},
-	{"IDs", 2, refused},
-	{"LimitFactor", 6, refused},
+	{"Features", 3, refused},
+	{"Federation", 3, refused},
+	{"FedState", 4, refused},
 	{"NewName", 2, refused},
-	{"PreemptExemptTime", 8, refused},
-	{"RawUsage", 3, refused},
-	{"UsageThreshold", 6, refused},
+	{"RPC", 3, refused},
 	{"WCKeys", 2, refused},
 }
 
 // The words of show that stand alone.
 const (
-	onlyDefaults    = "onlydefaults"
-	asTree          = "tree"
-	withAssoc       = "withassoc"
-	withSubAccounts = "withsubaccounts"
-	withoutLimits   = "wolimits"
-	withoutParents  = "wopinfo"
-	ownLimits       = "woplimits"
+	onlyDefaults     = "onlydefaults"
+	asTree           = "tree"
+	withAssoc        = "withassoc"
+	withCoordinators = "withcoordinators"
+	rawQOS           = "withrawqoslevel"
+	withSubAccounts  = "withsubaccounts"
+	withoutLimits    = "wolimits"
+	withoutParents   = "wopinfo"
+	ownLimits        = "woplimits"
 )
 
 var showWords = []word{
@@ -147,8 +177,8 @@ var showWords = []word{
 	{"WOLimits", 3, withoutLimits},
 	{"WOPInfo", 4, withoutParents},
 	{"WOPLimits", 4, ownLimits},
-	{"WithCoordinators", 5, refused},
+	{"WithCoordinators", 5, withCoordinators},
+	{"WithRawQOSLevel", 5, rawQOS},
 	{"WithDeleted", 5, refused},
-	{"WithRawQOSLevel", 5, refused},
 	{"WithFed", 5, refused},
 }
