@@ -1,7 +1,7 @@
 BIN ?= bin
 PREFIX ?= /usr/local
 PROGRAMS := sluice sluice-ctld sluice-noded sluice-stepd
-SLURM_COMMANDS := sbatch squeue sinfo scancel scontrol sprio sshare sacct sacctmgr
+SLURM_COMMANDS := sbatch squeue sinfo scancel scontrol sprio sshare sacct sacctmgr sreport
 GO_BUILD := go build -trimpath -tags urfave_cli_no_docs -o $(BIN)/
 
 # Scripts have no common suffix, so they are found by their first line.

@@ -22,6 +22,7 @@ import (
 	"github.com/sluice-hpc/sluice/cli/internal/sinfo"
 	"github.com/sluice-hpc/sluice/cli/internal/sprio"
 	"github.com/sluice-hpc/sluice/cli/internal/squeue"
+	"github.com/sluice-hpc/sluice/cli/internal/sreport"
 	"github.com/sluice-hpc/sluice/cli/internal/sshare"
 	"github.com/sluice-hpc/sluice/cli/internal/up"
 	"github.com/sluice-hpc/sluice/cli/internal/why"
@@ -42,6 +43,7 @@ var slurmCommands = []struct {
 	{"sshare", "list shares, usage and fair-share", sshare.Run},
 	{"sacct", "list past and present jobs", sacct.Run},
 	{"sacctmgr", "manage accounts, users and QOS", sacctmgr.Run},
+	{"sreport", "report usage by account and user", sreport.Run},
 }
 
 // Main runs the program and returns its exit status.

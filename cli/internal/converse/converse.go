@@ -1,5 +1,5 @@
-// Package converse is the interactive mode of a command that was given no words:
-// it reads commands from standard input, a line each.
+// Package converse is what the commands that take keywords share: abbreviations, and
+// the interactive mode, which reads commands from standard input, a line each.
 package converse
 
 import (

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/cli/internal/converse"
 	"github.com/sluice-hpc/sluice/internal/slurmtext"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -24,11 +25,11 @@ func (m *manager) dump(words []string) error {
 		case meaning == "":
 			return failf(" Unknown option: %s", text)
 		case meaning == "file":
-			path = unquote(value)
+			path = converse.Unquote(value)
 		case cluster != "":
 			return failf(" Can only do one cluster at a time.  Already doing %s", cluster)
 		default:
-			cluster = unquote(value)
+			cluster = converse.Unquote(value)
 		}
 	}
 	switch {

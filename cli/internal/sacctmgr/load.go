@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/cli/internal/converse"
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -55,11 +56,11 @@ func (m *manager) load(ctx context.Context, words []string) error {
 		key, value, isClause := strings.Cut(text, "=")
 		switch meaning := lookUp(key, loadWords); {
 		case meaning == "clean":
-			if err := clean.set(unquote(value)); err != nil {
+			if err := clean.set(converse.Unquote(value)); err != nil {
 				return err
 			}
 		case isClause && meaning == byCluster:
-			if err := m.requireLocal(unquote(value)); err != nil {
+			if err := m.requireLocal(converse.Unquote(value)); err != nil {
 				return err
 			}
 		case isClause && meaning != "file":
@@ -67,9 +68,9 @@ func (m *manager) load(ctx context.Context, words []string) error {
 		case path != "":
 			return failf(" File name already set to %s", path)
 		case isClause:
-			path = unquote(value)
+			path = converse.Unquote(value)
 		default:
-			path = unquote(text)
+			path = converse.Unquote(text)
 		}
 	}
 	switch {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/sluice-hpc/sluice/cli/internal/converse"
 )
 
 // A request is the words after a command's verb and entity.
@@ -39,7 +41,7 @@ func parseRequest(verb, entity string, words []string) (*request, error) {
 	setting := false
 	for _, text := range words {
 		key, value, isClause := strings.Cut(text, "=")
-		c := clause{text: text, key: strings.TrimRight(key, "+-"), value: unquote(value)}
+		c := clause{text: text, key: strings.TrimRight(key, "+-"), value: converse.Unquote(value)}
 		c.sign = key[len(c.key):]
 		var err error
 		switch shown := lookUp(text, showWords); {
@@ -52,7 +54,7 @@ func parseRequest(verb, entity string, words []string) (*request, error) {
 		case verb == "show" && shown != "":
 			r.words[shown] = true
 		case !isClause && !setting:
-			err = r.addCondition(clause{text: text, key: byName, value: unquote(text)})
+			err = r.addCondition(clause{text: text, key: byName, value: converse.Unquote(text)})
 		case lookUp(c.key, keys) == refused, lookUp(c.key, keys) == byID && entity != "transaction":
 			err = fmt.Errorf("%s is not supported", c.key)
 		case !isClause || len(c.sign) > 1:
@@ -67,13 +69,6 @@ func parseRequest(verb, entity string, words []string) (*request, error) {
 		}
 	}
 	return r, nil
-}
-
-func unquote(text string) string {
-	if len(text) >= 2 && (text[0] == '"' || text[0] == '\'') && text[len(text)-1] == text[0] {
-		return text[1 : len(text)-1]
-	}
-	return text
 }
 
 // meaning returns a clause's key. Name stands for the entity's own: User, for a user.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/cli/internal/converse"
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
 	"github.com/sluice-hpc/sluice/internal/slurmtext"
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -180,7 +181,7 @@ func (s *settings) setQOS(key string, c clause) (label string, err error) {
 
 // spellFlag spells out what abbreviates just one flag. The controller refuses what is not a flag.
 func spellFlag(text string) string {
-	fitting := matching(api.QOSFlags(), func(flag api.QOSFlag) bool { return lookUp(text, []word{{string(flag), 1, "fits"}}) != "" })
+	fitting := matching(api.QOSFlags(), func(flag api.QOSFlag) bool { return converse.Abbreviates(text, string(flag), 1) })
 	if len(fitting) == 1 {
 		return string(fitting[0])
 	}

@@ -1,6 +1,6 @@
 package sacctmgr
 
-import "strings"
+import "github.com/sluice-hpc/sluice/cli/internal/converse"
 
 // A word may be cut to its shortest letters, in any case.
 type word struct {
@@ -15,7 +15,7 @@ const refused = "refused"
 // lookUp returns the meaning of the first word that text abbreviates, or "".
 func lookUp(text string, words []word) string {
 	for _, w := range words {
-		if len(text) >= w.shortest && len(text) <= len(w.full) && strings.EqualFold(text, w.full[:len(text)]) {
+		if converse.Abbreviates(text, w.full, w.shortest) {
 			return w.means
 		}
 	}
