@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-hpc/sluice/cli/internal/sbatch"
 	"github.com/sluice-hpc/sluice/cli/internal/scancel"
 	"github.com/sluice-hpc/sluice/cli/internal/scontrol"
+	"github.com/sluice-hpc/sluice/cli/internal/sim"
 	"github.com/sluice-hpc/sluice/cli/internal/sinfo"
 	"github.com/sluice-hpc/sluice/cli/internal/sprio"
 	"github.com/sluice-hpc/sluice/cli/internal/squeue"
@@ -67,6 +68,7 @@ func runOwn(ctx context.Context, env *command.Env, args []string) error {
 		Writer: env.Stdout, ErrWriter: env.Stderr,
 		Commands: append([]*cli.Command{
 			up.Command(env),
+			sim.Command(env),
 			selfParsing(env, "why", "say what holds a job, and what would start it now", why.Run),
 			selfParsing(env, "quota", "show what each account deserves, uses, borrows and lends", quota.Run),
 			{Name: "config", Usage: "work with slurm.conf", Subcommands: []*cli.Command{{

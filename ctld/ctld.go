@@ -5,6 +5,7 @@ package ctld
 import (
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"runtime"
 	"time"
@@ -17,15 +18,20 @@ import (
 	"github.com/sluice-hpc/sluice/ctld/internal/hub"
 	"github.com/sluice-hpc/sluice/ctld/internal/leader"
 	"github.com/sluice-hpc/sluice/ctld/internal/server"
+	"github.com/sluice-hpc/sluice/ctld/internal/sim"
 	"github.com/sluice-hpc/sluice/internal/daemon"
 	"github.com/sluice-hpc/sluice/internal/hardware"
 	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/internal/simproto"
 	"github.com/sluice-hpc/sluice/internal/slurmconf"
 	"github.com/sluice-hpc/sluice/pkg/client"
 )
 
 // Main runs the program and returns its exit status.
 func Main() int {
+	if len(os.Args) > 1 && os.Args[1] == simproto.Subcommand {
+		return sim.Main()
+	}
 	return daemon.Main(&cli.App{
 		Name:  "sluice-ctld",
 		Usage: "schedule a cluster's jobs, keep its accounts and serve its REST interface",
