@@ -54,7 +54,8 @@ func (s *Store) Usage(ctx context.Context, from, to time.Time) ([]api.Consumptio
 		sums[key.Charge][key.resource] += amount.used
 	}
 	err := s.report(ctx, period{from.Unix(), to.Unix()}, func(db querier, whole period) error {
-		return each(ctx, db, statement{`
+		return each(ctx, db, statement{
+			`
 			SELECT account, user_name, qos, partition_name, tres, sum(used_seconds) FROM hourly_usage
 			WHERE started_at >= $1 AND started_at < $2 GROUP BY account, user_name, qos, partition_name, tres`, s.bounds(whole),
 		}, func(rows *sql.Rows) error {
@@ -92,7 +93,8 @@ func (s *Store) Utilization(ctx context.Context, from, to time.Time) ([]api.Util
 	}
 	p := period{from.Unix(), to.Unix()}
 	err := s.report(ctx, p, func(db querier, whole period) error {
-		return each(ctx, db, statement{`
+		return each(ctx, db, statement{
+			`
 			SELECT started_at, tres, sum(used_seconds), sum(waiting_seconds) FROM hourly_usage
 			WHERE started_at >= $1 AND started_at < $2 GROUP BY started_at, tres`, s.bounds(whole),
 		}, func(rows *sql.Rows) error {
@@ -145,7 +147,8 @@ func (s *Store) capacities(ctx context.Context, p period, visit func(capacity, p
 			visit(current, between(since, until).within(p))
 		}
 	}
-	err := each(ctx, s.db, statement{`
+	err := each(ctx, s.db, statement{
+		`
 		SELECT changed_at, total, down, maintenance FROM capacity
 		WHERE changed_at >= coalesce((SELECT max(changed_at) FROM capacity WHERE changed_at <= $1), $1) AND changed_at < $2
 		ORDER BY changed_at`, s.bounds(p),

@@ -190,7 +190,7 @@ func (d *dumper) limits(limits api.Limits, names ...api.LimitName) {
 	}
 }
 
-// exactTRES is slurmtext.FormatTRES, but never rounds memory to a larger unit.
+// exactTRES is slurmtext.FormatTRES, but has no size such as 1.50G, which Slurm dumps and cannot load.
 func exactTRES(tres api.TRES) string {
 	items := strings.Split(slurmtext.FormatTRES(tres), ",")
 	if i := slices.IndexFunc(items, func(item string) bool { return strings.HasPrefix(item, "mem=") && strings.Contains(item, ".") }); i >= 0 {

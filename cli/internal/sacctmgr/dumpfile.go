@@ -65,33 +65,33 @@ func parseDump(path string, in io.Reader) (*dumpFile, error) {
 	f := &dumpFile{path: path, parent: api.RootAccount, defined: map[subject]int{}}
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, maxDumpLineBytes)
-	var record string
+	var record []byte
 	number, first, size := 0, 1, 0
 	for lines.Scan() {
 		number, size = number+1, size+len(lines.Bytes())+1
 		text, continued := strings.CutSuffix(strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\uFEFF")), `\`)
-		if record == "" && strings.HasPrefix(text, "#") {
+		if len(record) == 0 && strings.HasPrefix(text, "#") {
 			text, continued = "", false
 		}
-		if record += text; size > maxDumpBytes || len(record) > maxDumpLineBytes {
+		if record = append(record, text...); size > maxDumpBytes || len(record) > maxDumpLineBytes {
 			return nil, f.errorAt(number, fmt.Errorf("a dump has at most %d MiB, and a record %d", maxDumpBytes>>20, maxDumpLineBytes>>20))
 		}
 		if continued {
 			continue
 		}
-		if record != "" {
-			if err := f.addRecord(first, record); err != nil {
+		if len(record) > 0 {
+			if err := f.addRecord(first, string(record)); err != nil {
 				return nil, f.errorAt(first, err)
 			}
 		}
-		record, first = "", number+1
+		record, first = record[:0], number+1
 	}
 	switch {
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
 		return nil, f.errorAt(number+1, fmt.Errorf("the line is longer than %d MiB", maxDumpLineBytes>>20))
 	case lines.Err() != nil:
 		return nil, lines.Err()
-	case record != "":
+	case len(record) > 0:
 		return nil, f.errorAt(number, errors.New(`the last line ends with \, and nothing continues it`))
 	case f.cluster == "":
 		return nil, fmt.Errorf("%s: there is no line \"Cluster - NAME\", so it is not a dump of sacctmgr's", path)
@@ -100,6 +100,9 @@ func parseDump(path string, in io.Reader) (*dumpFile, error) {
 }
 
 func (f *dumpFile) addRecord(line int, record string) error {
+	if strings.Contains(record, "\r") {
+		return errors.New("a carriage return is inside the line; lines end with LF or CRLF")
+	}
 	title, rest, titled := strings.Cut(record, "-")
 	title = strings.ToLower(strings.TrimSpace(title))
 	if !titled || !slices.Contains([]string{"qos", "cluster", "machine", "parent", "account", "project", "user"}, title) {
@@ -155,6 +158,7 @@ var dumpKeys = []word{
 	{"Classification", 2, refused},
 	{"DefaultWCKey", 8, refused},
 	{"WCKeys", 2, refused},
+	{"MaxTRESRunMins", 14, refused},
 }
 
 func (f *dumpFile) addClause(e *entry, r *request, c clause) error {
@@ -162,7 +166,8 @@ func (f *dumpFile) addClause(e *entry, r *request, c clause) error {
 	case c.key == "" && c.value != "":
 		return fmt.Errorf("%.40q is not KEY=VALUE", c.value)
 	case c.value == "": // As in Slurm.
-	case lookUp(c.key, dumpKeys) == refused: // They only label things, and no job runs otherwise without them.
+	case key == byDefaultAccount && c.value == "(null)": // What Slurm dumps for a user who has none.
+	case lookUp(c.key, dumpKeys) == refused: // In Slurm they only label things, or are stored and never enforced.
 		note := c.key + " is not supported, and is left out"
 		if !slices.ContainsFunc(f.notes, func(n string) bool { return strings.HasSuffix(n, note) }) {
 			f.notes = append(f.notes, f.errorAt(e.line, errors.New(note)).Error())

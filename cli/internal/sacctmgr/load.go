@@ -311,7 +311,10 @@ func resetQOS(q api.QOS, description string) *api.QOSPatch {
 }
 
 func resetLimits(limits api.Limits) api.Limits {
-	reset := api.Limits{Counts: cleared(limits.Counts), TRES: map[api.LimitName]api.TRES{}}
+	reset := api.Limits{Counts: map[api.LimitName]int64{}, TRES: map[api.LimitName]api.TRES{}}
+	for name := range limits.Counts {
+		reset.Counts[name] = -1
+	}
 	for name, tres := range limits.TRES {
 		reset.TRES[name] = cleared(tres)
 	}

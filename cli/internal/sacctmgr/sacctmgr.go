@@ -9,12 +9,14 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
 	"github.com/sluice-hpc/sluice/cli/internal/converse"
 	"github.com/sluice-hpc/sluice/cli/internal/getopt"
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
 	"github.com/sluice-hpc/sluice/cli/internal/table"
+	"github.com/sluice-hpc/sluice/internal/slurmtext"
 	"github.com/sluice-hpc/sluice/pkg/api"
 	"github.com/sluice-hpc/sluice/pkg/client"
 )
@@ -125,6 +127,8 @@ func (m *manager) execute(ctx context.Context, words []string) error {
 		return fmt.Errorf("the command %q is not supported", words[0])
 	case m.readOnly && verb != "show" && verb != "dump" && verb != "ping":
 		return failf("Can't run this command in readonly mode.")
+	case verb == "rollup":
+		return checkRollup(words[1:])
 	case verb != "dump" && verb != "load" && verb != "ping":
 		return m.act(ctx, verb, words[1:])
 	}
@@ -137,6 +141,16 @@ func (m *manager) execute(ctx context.Context, words []string) error {
 		return m.load(ctx, words[1:])
 	}
 	fmt.Fprintf(m.env.Stdout, "slurmdbd(primary) at %s is UP\n", m.cluster.Controller)
+	return nil
+}
+
+// checkRollup is all of "rollup [START [END]]". Scripts run it to bring sreport up to date, which it always is here.
+func checkRollup(times []string) error {
+	for _, text := range times {
+		if _, err := slurmtext.ParsePastTime(text, time.Now()); err != nil {
+			return fmt.Errorf("rollup: %w", err)
+		}
+	}
 	return nil
 }
 

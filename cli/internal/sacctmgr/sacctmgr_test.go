@@ -24,11 +24,11 @@ func TestMain(m *testing.M) {
 
 const accounts = `{
 "accounts": [{"name":"eng","parent":"root"}, {"name":"ml","parent":"eng","description":"learning","organization":"uni"}, {"name":"root"}],
-"users": [{"name":"ann","default_account":"ml"}, {"name":"root","default_account":"root","level":"administrator"}],
+"users": [{"name":"ann","default_account":"ml","coordinates":["eng"]}, {"name":"root","default_account":"root","level":"administrator"}],
 "associations": [
 	{"account":"root","shares":1,"effective":{"qos":{"only":["normal"]}}},
 	{"account":"root","user":"root","shares":1},
-	{"account":"eng","shares":40},
+	{"account":"eng","shares":40,"quota":{"deserved":{"cpu":8,"gres/gpu":4}}},
 	{"account":"ml","shares":-1},
 	{"account":"ml","user":"ann","shares":1,"policy":{"qos":{"add":["low"]}},
 		"effective":{"qos":{"only":["low","normal"]},"limits":{"counts":{"MaxJobs":7,"MaxWallDurationPerJob":2160}}}},
@@ -37,11 +37,16 @@ const accounts = `{
 	{"name":"low","usage_factor":0.5,"limits":{"counts":{"MaxJobsPerUser":1},"tres":{"MaxTRESPerUser":{"mem":8000,"gres/gpu":2}}}},
 	{"name":"normal","priority":50,"usage_factor":1,"preempt":["low"]}]}`
 
+const transactions = `{"transactions": [
+	{"id":1,"actor":"root","op":"add","entity":"coordinator","account":"eng","user":"ann"},
+	{"id":2,"actor":"ann","op":"modify","entity":"association","account":"ml","changes":{"MaxJobs":{"old":"2","new":"5"},"GrpJobs":{"old":"1"}}}]}`
+
 func run(t *testing.T, line, stdin, editReply string) cannedtest.Result {
 	return cannedtest.Run(t, "sacctmgr", Run, cannedtest.Replies{
-		"GET /cluster":    `{"name":"conf","tracked":["cpu","mem","energy","node","billing","fs/disk","vmem","pages","gres/gpu"]}`,
-		"GET /accounts":   accounts,
-		"PATCH /accounts": cmp.Or(editReply, "{}"),
+		"GET /cluster":      `{"name":"conf","level":"administrator","tracked":["cpu","mem","energy","node","billing","fs/disk","vmem","pages","gres/gpu"]}`,
+		"GET /accounts":     accounts,
+		"GET /transactions": transactions,
+		"PATCH /accounts":   cmp.Or(editReply, "{}"),
 	}, strings.NewReader(stdin), strings.Fields(line)...)
 }
 
@@ -69,6 +74,11 @@ func TestShow(t *testing.T) {
 		"-nP show assoc cluster=other":                                             "",
 		"-nP show users withassoc format=account,part where user=ann cluster=conf": "ml|\nml|gpu\n",
 		"-nPs show user account=ml partition=gpu format=user,account":              "ann|ml\nroot|\n",
+		"-nP show assoc account=eng format=deserved,guarantee":                     "cpu=8,gres/gpu=4|\n",
+		"-nP show account withcoord format=account,coord":                          "eng|ann\nml|ann\nroot|\n",
+		"-nP show user ann withcoord":                                              "ann|ml|None|eng,ml\n",
+		"-nP show txn id=1 format=action,actor,where,info":                         "Add Account Coord|root|ann|eng\n",
+		"-nP show txn id=2 format=action,where,info":                               "Modify Associations|acct='ml'|GrpJobs was 1, MaxJobs=5 (was 2)\n",
 		"-nP show cluster format=cluster,qos":                                      "conf|normal\n",
 		"-P show qos format=name,preempt,preemptmode,usagefactor,maxjobs,maxtrespu": "Name|Preempt|PreemptMode|UsageFactor|MaxJobs|MaxTRESPU\n" +
 			"normal|low|cluster|1.000000||\nlow||cluster|0.500000|1|gres/gpu=2,mem=8000M\n",
@@ -91,13 +101,18 @@ func TestEdits(t *testing.T) {
 			"{op:add,association:{account:ml,user:bob,qos:{only:[low,normal]}}}",
 		"add qos q Flags=deny MaxWall=1:00:00 MaxCPUs=3": "{op:add,qos:{name:q,flags:{only:[DenyOnLimit]}," +
 			"limits:{counts:{MaxWallDurationPerJob:60},tres:{MaxTRESPerJob:{cpu:3}}}}}",
-		"modify account where name=ml set MaxJobs=-1 MaxWall=-1":    "{op:modify,association:{account:ml,limits:{counts:{MaxJobs:-1,MaxWallDurationPerJob:-1}}}}",
-		"modify user ann set qos+=a qos-=b where partition=gpu":     "{op:modify,association:{account:ml,user:ann,partition:gpu,qos:{add:[a],remove:[b]}}}",
-		"modify user ann set adminlevel=op":                         "{op:modify,user:{name:ann,level:operator}}",
-		"modify qos low set preempt= maxtrespu=mem+=1G,gres/gpu-=5": "{op:modify,qos:{name:low,preempt:{},limits:{tres:{MaxTRESPerUser:{gres/gpu:0,mem:9024}}}}}",
-		"modify cluster conf set defaultqos=-1":                     "{op:modify,association:{account:root,default_qos:}}",
-		"delete account eng":                                        "{op:delete,account:{name:ml}},{op:delete,account:{name:eng}}",
-		"delete user ann partition=gpu":                             "{op:delete,association:{account:ml,user:ann,partition:gpu}}",
+		"modify account where name=ml set MaxJobs=-1 MaxWall=-1":     "{op:modify,association:{account:ml,limits:{counts:{MaxJobs:-1,MaxWallDurationPerJob:-1}}}}",
+		"modify user ann set qos+=a qos-=b where partition=gpu":      "{op:modify,association:{account:ml,user:ann,partition:gpu,qos:{add:[a],remove:[b]}}}",
+		"modify user ann set adminlevel=op":                          "{op:modify,user:{name:ann,level:operator}}",
+		"modify qos low set preempt= maxtrespu=mem+=1G,gres/gpu-=5":  "{op:modify,qos:{name:low,preempt:{},limits:{tres:{MaxTRESPerUser:{gres/gpu:0,mem:9024}}}}}",
+		"modify cluster conf set defaultqos=-1":                      "{op:modify,association:{account:root,default_qos:}}",
+		"modify account ml set Guarantee=gres/gpu=2 Deserved=cpu=-1": "{op:modify,association:{account:ml,quota:{guarantee:{gres/gpu:2},deserved:{cpu:-1}}}}",
+		"modify account eng set Deserved=-1":                         "{op:modify,association:{account:eng,quota:{deserved:{cpu:-1,gres/gpu:-1}}}}",
+		"modify account ml set RawUsage=0":                           "{op:modify,association:{account:ml,clear_usage:true}}",
+		"add coordinator account=ml names=ann":                       "{op:add,coordinator:{account:ml,user:ann}}",
+		"delete coordinator account=eng":                             "{op:delete,coordinator:{account:eng,user:ann}}",
+		"delete account eng":                                         "{op:delete,account:{name:ml}},{op:delete,account:{name:eng}}",
+		"delete user ann partition=gpu":                              "{op:delete,association:{account:ml,user:ann,partition:gpu}}",
 		"remove user where account=ml": "{op:delete,association:{account:ml,user:ann}}," +
 			"{op:delete,association:{account:ml,user:ann,partition:gpu}},{op:delete,user:{name:ann}}",
 	} {
@@ -140,6 +155,7 @@ func TestRefusalsSendNothing(t *testing.T) {
 		"delete coordinator account=ml names=root": "Nothing removed",
 		"show transaction action=frob":             `no action "frob"`,
 		"show transaction start=never":             "start: ",
+		"rollup never":                             "rollup: ",
 		"dump":                                     "need a cluster",
 		"dump other":                               "Cluster other doesn't exist",
 		"load":                                     "No filename given",
@@ -169,6 +185,14 @@ func TestCommit(t *testing.T) {
 	r := run(t, "-i delete qos low", "", `{"code":"denied","message":"no"}`)
 	if r.Status != 1 || r.Stdout != "" || r.Stderr != "sacctmgr: error: no\n Error with request: Access/permission denied\n" {
 		t.Errorf("a refusal: %+v", r)
+	}
+}
+
+func TestCommandsFromInputShareItWithTheirQuestions(t *testing.T) {
+	r := run(t, "", "frob\r\nadd account x 'Description=two words'\ny\nshow 'user\nexit\ndelete qos low\ny\n", "")
+	if want := "{edits:[{op:add,account:{name:x,description:two words}}]}"; sentEdits(r) != want || r.Status != 1 ||
+		!strings.HasPrefix(r.Stderr, "invalid keyword: frob\n") || !strings.Contains(r.Stderr, "unmatched") || strings.Contains(r.Stdout, "low") {
+		t.Errorf("%+v", r)
 	}
 }
 

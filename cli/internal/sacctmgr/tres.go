@@ -2,6 +2,9 @@ package sacctmgr
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/internal/slurmtext"
@@ -34,7 +37,7 @@ func (e *tresEdits) add(list string) error {
 		} else if strings.Contains(item, "-=") {
 			edit.sign = -1
 		}
-		tres, err := slurmtext.ParseTRES(strings.NewReplacer("+=", "=", "-=", "=").Replace(item))
+		tres, err := slurmtext.ParseTRES(withoutHalf(strings.NewReplacer("+=", "=", "-=", "=").Replace(item)))
 		if err != nil {
 			return err
 		}
@@ -43,6 +46,20 @@ func (e *tresEdits) add(list string) error {
 		}
 	}
 	return nil
+}
+
+var halfSize = regexp.MustCompile(`(?i)^(.*=)(\d{1,9})\.50?([GTP])$`)
+
+// withoutHalf rewrites an amount such as mem=1.50G, which is how Slurm shows and dumps
+// a size that is whole in the next smaller unit, in that unit.
+func withoutHalf(item string) string {
+	parts := halfSize.FindStringSubmatch(item)
+	if parts == nil {
+		return item
+	}
+	const units = "MGTP"
+	whole, _ := strconv.ParseInt(parts[2], 10, 64) // The pattern has bounded it.
+	return fmt.Sprintf("%s%d%c", parts[1], whole*1024+512, units[strings.Index(units, strings.ToUpper(parts[3]))-1])
 }
 
 // over returns the edit for a record that has the given amounts.
@@ -64,11 +81,11 @@ func (e tresEdits) over(own api.TRES) api.TRES {
 	return edit
 }
 
-// cleared returns the edit that takes away every one of some numbers.
-func cleared[M ~map[K]V, K comparable, V ~int64](numbers M) M {
-	edit := M{}
-	for key := range numbers {
-		edit[key] = -1
+// cleared returns the edit that takes away every one of some amounts.
+func cleared(amounts api.TRES) api.TRES {
+	edit := api.TRES{}
+	for resource := range amounts {
+		edit[resource] = -api.One
 	}
 	return edit
 }

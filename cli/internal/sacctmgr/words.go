@@ -39,7 +39,7 @@ var verbs = []word{
 	{"load", 2, "load"},
 	{"ping", 3, "ping"},
 	{"reconfigure", 4, refused},
-	{"rollup", 2, refused},
+	{"rollup", 2, "rollup"},
 	{"shutdown", 4, refused},
 	{"verbose", 4, refused},
 }
