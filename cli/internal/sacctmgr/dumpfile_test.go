@@ -53,7 +53,7 @@ func TestSlurmsDumpIsReadInItsUnits(t *testing.T) {
 		"{account:chem,shares:10,qos:{remove:[high]}}",
 		"{op:modify,qos:{name:high,preempt:{only:[low,scavenger]}}}",
 		"{op:add,coordinator:{account:class,user:ann.lee}}",
-		"{op:modify,user:{name:bob,default_account:eng,level:administrator}}",
+		"{op:add,user:{name:bob,default_account:eng,level:administrator}}",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no edit has %s", want)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sluice-hpc/sluice/cli/internal/table"
 	"github.com/sluice-hpc/sluice/internal/slurmtext"
@@ -88,7 +89,8 @@ func (f limitField) format(limits api.Limits, ofQOS bool) string {
 	return ""
 }
 
-func limitColumns() (columns []table.Column[row]) {
+// limitColumns is made once, since a dump looks a limit up for each that it sets.
+var limitColumns = sync.OnceValue(func() (columns []table.Column[row]) {
 	for _, f := range limitFields {
 		c := table.Column[row]{Name: f.title, Aliases: strings.Fields(f.names), Shortest: f.shortest, Width: f.width, Overflow: table.Spill}
 		if f.isList() {
@@ -103,7 +105,7 @@ func limitColumns() (columns []table.Column[row]) {
 		columns = append(columns, c)
 	}
 	return columns
-}
+})
 
 // limitEdits are the limits that a command sets.
 type limitEdits struct {

@@ -119,6 +119,8 @@ type loading struct {
 	file  *dumpFile
 	edits []api.AccountEdit
 	lines []int // Of each edit; zero for one that cleans.
+	// given is what the edits so far set on each user.
+	given map[string]api.UserPatch
 
 	// What the tree will have once the edits so far are made.
 	qos          map[string]api.QOS
@@ -128,7 +130,7 @@ type loading struct {
 }
 
 func planLoad(f *dumpFile, tree api.Accounts, clean cleaning) (*loading, error) {
-	l := &loading{file: f}
+	l := &loading{file: f, given: map[string]api.UserPatch{}}
 	if clean.associations {
 		tree = l.clean(tree, clean)
 	}
@@ -210,8 +212,8 @@ func (l *loading) addAssociation(e *entry) error {
 	a, exists := l.associations[e.key]
 	a.AssociationKey = e.key
 	if _, known := l.users[e.key.User]; e.key.User != "" && !known {
-		l.add(e.line, api.AccountEdit{Op: api.EditAdd, User: &api.UserPatch{Name: e.key.User}})
-		l.users[e.key.User] = api.User{Name: e.key.User}
+		l.add(e.line, e.userEdit(api.EditAdd, e.key.User))
+		l.users[e.key.User], l.given[e.key.User] = api.User{Name: e.key.User}, e.user
 	}
 	if e.key.User == "" {
 		edit := e.accountEdit(operation(exists), e.key.Account)
@@ -240,16 +242,15 @@ func (l *loading) addReferences(e *entry) error {
 
 // setUsers takes a user's default account and level each from the first line that has one.
 func (l *loading) setUsers() {
-	given := map[string]api.UserPatch{}
 	for _, e := range l.file.entries {
-		patch, had := api.UserPatch{Name: e.key.User}, given[e.key.User]
+		patch, had := api.UserPatch{Name: e.key.User}, l.given[e.key.User]
 		if had.DefaultAccount == nil {
 			patch.DefaultAccount, had.DefaultAccount = e.user.DefaultAccount, e.user.DefaultAccount
 		}
 		if had.Level == nil {
 			patch.Level, had.Level = e.user.Level, e.user.Level
 		}
-		if given[e.key.User] = had; patch.DefaultAccount != nil || patch.Level != nil {
+		if l.given[e.key.User] = had; patch.DefaultAccount != nil || patch.Level != nil {
 			l.add(e.line, api.AccountEdit{Op: api.EditModify, User: &patch})
 		}
 	}

@@ -7,6 +7,7 @@ package sreport
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
@@ -24,18 +25,19 @@ type options struct {
 	byName, quiet bool
 }
 
-const summary = `Report usage. With no command, they are read from standard input.
-
+const commandHelp = `
 Commands:
   cluster Utilization
   cluster AccountUtilizationByUser|AccountUtilizationByQOS [Accounts=LIST] [Users=LIST] [QOS=LIST] [Tree]
   cluster UserUtilizationByAccount [Accounts=LIST] [Users=LIST] [QOS=LIST]
   user TopUsage [Accounts=LIST] [Users=LIST] [QOS=LIST] [TopCount=N] [Group]
-Each takes Start=TIME and End=TIME, by default yesterday, and Format=FIELD[%WIDTH],...`
+Each takes Start=TIME and End=TIME, by default yesterday, and Format=FIELD[%WIDTH],...
+With no command, they are read from standard input.
+`
 
 func optionTable(env *command.Env) *getopt.Table[options] {
 	t := &getopt.Table[options]{
-		Command: "sreport", Operands: "[COMMAND]", Summary: summary,
+		Command: "sreport", Operands: "[COMMAND]", Summary: "Report what the cluster was used for.",
 		Options: []getopt.Option[options]{
 			listing.Flag('a', "all_clusters", "report on every cluster, which is this one", func(o *options) { o.clusters = nil }),
 			listing.FromEnv("SREPORT_CLUSTER", listing.Value('M', "cluster", "LIST", "report on these clusters",
@@ -52,6 +54,11 @@ func optionTable(env *command.Env) *getopt.Table[options] {
 		},
 	}
 	listing.AddStandard(t, env, 'h')
+	help := slices.IndexFunc(t.Options, func(o getopt.Option[options]) bool { return o.Long == "help" })
+	t.Options[help].Set = func(*options, string) error {
+		env.Stdout.WriteString(t.Help() + commandHelp)
+		return &command.Exit{}
+	}
 	return t
 }
 
@@ -122,7 +129,7 @@ func (o *options) obey(env *command.Env, words []string) error {
 	is := func(word string, shortest int) bool { return converse.Abbreviates(words[0], word, shortest) }
 	switch {
 	case is("help", 2):
-		env.Stdout.WriteString(optionTable(env).Help())
+		env.Stdout.WriteString(optionTable(env).Help() + commandHelp)
 	case is("version", 4):
 		env.PrintVersion()
 	case is("quiet", 4):

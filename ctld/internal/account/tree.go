@@ -25,7 +25,7 @@ const (
 	MaxAssociations = 1_000_000
 	MaxUsers        = 1_000_000
 	MaxQOS          = 1000
-	MaxEdits        = 100_000
+	MaxEdits        = 250_000 // About what the largest request holds.
 )
 
 const rootUser = "root"
