@@ -100,9 +100,12 @@ func run(ctx context.Context, env *command.Env, args []string) error {
 
 // readAccounts reads a configuration's dump, which sacctmgr names after the cluster.
 func readAccounts(s *simproto.Scenario) error {
+	if _, err := os.Stat(filepath.Join(s.Dir, "slurm.conf")); err != nil {
+		return fmt.Errorf("--config takes the directory that holds slurm.conf: %w", err)
+	}
 	entries, err := os.ReadDir(s.Dir)
 	if err != nil {
-		return fmt.Errorf("--config takes the directory that holds slurm.conf: %w", err)
+		return err
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasSuffix(name, ".cfg") && !strings.HasPrefix(name, ".") {

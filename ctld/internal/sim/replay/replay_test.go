@@ -145,6 +145,11 @@ func TestClusterIsSizedFromTheTrace(t *testing.T) {
 	o := play(t, Site{Config: slurmconf.Default(1)}, "submit,run,nodes,cpus,gpus\n"+strings.Repeat("0,10,1,16,4\n", 8))
 	expect(t, o.Capacity, Load{Nodes: 10, CPUs: 160, GPUs: 40, MemoryMiB: 160 << 10})
 	expect(t, o.Skipped.List, nil)
+
+	burst := newTrace(t, "submit,run,nodes\n0,1,1000000000\n"+strings.Repeat("0,1,10\n", 200))
+	config := slurmconf.Default(1)
+	inventNodes(config, burst.Jobs)
+	expect(t, len(config.Nodes), mostForLoad)
 }
 
 func TestMemoryIsNoCapacityUnlessUsedUp(t *testing.T) {

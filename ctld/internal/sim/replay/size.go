@@ -19,6 +19,10 @@ import (
 // targetLoad is the part of a made-up cluster that the trace's work would fill if it were spread evenly.
 const targetLoad = 0.8
 
+// mostForLoad bounds the nodes that are made up for that. A burst of short jobs would
+// otherwise get a node each, wait for nothing, and be slow to place.
+const mostForLoad = 1000
+
 // shape is what one node has.
 type shape struct{ cpus, gpus, memoryMiB int64 }
 
@@ -41,8 +45,10 @@ func (s shape) nodesFor(job *trace.Job) int64 {
 
 // inventNodes gives a configuration like nodes that hold every job and that the trace keeps busy. It returns what it did.
 func inventNodes(config *model.Config, jobs []trace.Job) string {
+	// A job that no cluster could hold has no say.
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(job trace.Job) bool { return usualNode.nodesFor(&job) > slurmconf.MaxNodes })
 	node := shape{cpus: 1}
-	var largest int64
+	largest := int64(1)
 	for i := range jobs {
 		job := &jobs[i]
 		n := usualNode.nodesFor(job)
@@ -54,7 +60,7 @@ func inventNodes(config *model.Config, jobs []trace.Job) string {
 	node.cpus = min(max(node.cpus, node.gpus), math.MaxUint16)
 	node.memoryMiB = max(node.memoryMiB, node.cpus*max(config.Defaults.Memory.MiB, 1024))
 
-	count := min(max(largest, int64(math.Ceil(node.demand(jobs)/targetLoad))), slurmconf.MaxNodes)
+	count := max(largest, int64(min(math.Ceil(node.demand(jobs)/targetLoad), mostForLoad)))
 	for i := range count {
 		spec := api.NodeSpec{
 			Name: fmt.Sprint("n", i+1), CPUs: int(node.cpus), Boards: 1, Sockets: 1, CoresPerSocket: int(node.cpus), ThreadsPerCore: 1,
@@ -69,8 +75,11 @@ func inventNodes(config *model.Config, jobs []trace.Job) string {
 		config.GRESTypes = slices.Concat(config.GRESTypes, []string{"gpu"})
 	}
 	why := fmt.Sprintf("so that the trace's work would fill %.0f%% of it", 100*targetLoad)
-	if count == largest {
+	switch count {
+	case largest:
 		why = "which the largest job needs"
+	case mostForLoad:
+		why = "which is as many as are made up"
 	}
 	return fmt.Sprintf("The cluster: %s, each with %s, %s and %s, %s.",
 		english.Plural(int(count), "node", ""), english.Plural(int(node.cpus), "CPU", "CPUs"), english.Plural(int(node.gpus), "GPU", "GPUs"),
@@ -81,9 +90,9 @@ func inventNodes(config *model.Config, jobs []trace.Job) string {
 // over the time in which they arrive, or over the longest run if that is longer.
 func (s shape) demand(jobs []trace.Job) float64 {
 	var cpus, gpus, memory float64
-	window := jobs[len(jobs)-1].Arrives.Sub(jobs[0].Arrives)
+	var window time.Duration
 	for _, job := range jobs {
-		window = max(window, job.Run)
+		window = max(window, job.Run, job.Arrives.Sub(jobs[0].Arrives))
 		cpus += job.Run.Seconds() * float64(max(job.CPUs, job.Nodes, 1)) / float64(s.cpus)
 		gpus += job.Run.Seconds() * float64(job.GPUs) / float64(max(s.gpus, 1))
 		memory += job.Run.Seconds() * float64(job.MemoryMiB) / float64(s.memoryMiB)
