@@ -60,7 +60,7 @@ func TestManualNamesEveryColumn(t *testing.T) {
 	for _, column := range newSQLite(t).columns() {
 		names := strings.Split(column, "|")
 		// A table has a section of its own, or a row in the list of the controller's.
-		place := regexp.MustCompile(`(?m)^## ` + names[0] + `\n[^#]*|^\| ` + "`" + names[0] + "`.*").FindString(text)
+		place := regexp.MustCompile(`(?m)^## ` + names[0] + `\n(?:[^#\n].*\n|\n)*|^\| ` + "`" + names[0] + "`.*").FindString(text)
 		if !strings.Contains(place, "`"+names[1]+"`") {
 			t.Errorf("docs/database.md does not name %s.%s", names[0], names[1])
 		}
