@@ -40,6 +40,8 @@ func (*Account) change()       {}
 func (*User) change()          {}
 func (*Association) change()   {}
 func (*QOS) change()           {}
+func (*Usage) change()         {}
+func (*Reservation) change()   {}
 
 // Commit is one transaction. A later change to a thing replaces an earlier one.
 type Commit struct {

@@ -27,7 +27,7 @@ func NewFilter(f api.JobFilter, user string) (*Filter, error) {
 	if f.Mine {
 		filter.Owner = user
 	}
-	filter.Accounts, filter.QOS = lowered(f.Accounts), lowered(f.QOS)
+	filter.Accounts, filter.QOS = Lowered(f.Accounts), Lowered(f.QOS)
 	names, err := hostlist.Expand(f.Nodes)
 	if err != nil {
 		return nil, api.Errorf(api.ErrNodeName, "%v", err)
@@ -46,7 +46,8 @@ func NewFilter(f api.JobFilter, user string) (*Filter, error) {
 	return filter, nil
 }
 
-func lowered(names []string) []string {
+// Lowered returns names of accounts or QOS as they are stored.
+func Lowered(names []string) []string {
 	lower := make([]string, len(names))
 	for i, name := range names {
 		lower[i] = strings.ToLower(name)

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -28,17 +29,30 @@ type Job struct {
 	State      api.JobState
 	Hold       Hold
 	Dependency api.Dependency
+	// Waived says that an operator set the time limit, which no rule then bounds.
+	Waived bool
+	// Rank is the priority that it had when it left the queue.
+	Rank uint32
 
 	Submitted time.Time
+	Retry     time.Time // The earliest start of an attempt that follows another.
 	Eligible  time.Time
+	Accrued   time.Time // Since when its age counts.
 	Started   time.Time
 	Ended     time.Time
 	// Paused is how long it has been suspended, not counting a suspension that still lasts.
 	Paused time.Duration
 	// Until is the time limit, if that was last given as an end time. Spec.TimeLimit is then rounded up from it.
 	Until time.Time
+	// Curfew is when the end of its reservation stops it, and EvictAt when its grace time is up.
+	Curfew  time.Time
+	EvictAt time.Time
+
+	Claim      *Claim
+	Suspension *Suspension // It stays on an attempt that is stopped while suspended.
 
 	Partition string
+	Bill      *Bill
 	// Replicas[0] runs the batch script.
 	Replicas []Replica
 	Warned   bool // Spec.Warning has been sent.
@@ -46,7 +60,7 @@ type Job struct {
 	Drained int
 
 	Exit api.ExitStatus
-	// Ending is set from the moment that the attempt's end is decided.
+	// Ending is set from the moment that the attempt's end is decided, which may be a grace time before it is stopped.
 	Ending *Ending
 }
 
@@ -60,6 +74,7 @@ const (
 	HeldByAdmin          = Hold(api.ReasonHeldByAdmin)
 	HeldOnRequeue        = Hold(api.ReasonHeldOnRequeue)
 	HeldAfterFaults      = Hold(api.ReasonHeldAfterFaults)
+	HeldUnreserved       = Hold(api.ReasonReservationDeleted)
 )
 
 // Ending is what becomes of an attempt once its last replica is released.
@@ -108,12 +123,20 @@ func (j *Job) Ref() api.JobRef {
 }
 
 // Active reports whether the job holds resources.
-func (j *Job) Active() bool { return j.State == api.JobRunning || j.State == api.JobCompleting }
+func (j *Job) Active() bool { return j.State != api.JobPending && !j.State.Ended() }
+
+// Begin returns the time before which the attempt may not start, or zero.
+func (j *Job) Begin() time.Time {
+	if j.Retry.After(j.Spec.Begin) {
+		return j.Retry
+	}
+	return j.Spec.Begin
+}
 
 // Limit returns when a job that has started reaches its time limit, and whether it has one.
 // Without one the time lies thousands of years ahead.
 func (j *Job) Limit() (time.Time, bool) {
-	return cmp.Or(j.Until, After(j.Started, j.Spec.TimeLimit)), j.Spec.TimeLimit != api.Unlimited
+	return cmp.Or(j.Until, After(j.Started.Add(j.Paused), j.Spec.TimeLimit)), j.Spec.TimeLimit != api.Unlimited
 }
 
 // After returns t plus a number of minutes, which may exceed a time.Duration.
@@ -135,33 +158,52 @@ func (j *Job) Allocated() api.TRES {
 	if len(j.Replicas) == 0 {
 		return nil
 	}
+	total := Sum(j.Replicas, j.Spec.Licenses)
+	if j.Bill != nil {
+		total[api.ResourceBilling] = Billing(j.Bill.Billing)
+	}
+	return total
+}
+
+// Sum returns what some replicas and licences come to.
+func Sum(replicas []Replica, licenses api.TRES) api.TRES {
 	total := api.TRES{}
-	for _, r := range j.Replicas {
+	maps.Copy(total, licenses)
+	for _, r := range replicas {
 		Count(total, r.Replica)
 	}
 	return total
 }
 
-// Count adds a replica to a total. Billing is the number of CPUs.
+// Billing returns a price as a resource. As in Slurm, that has no fraction.
+func Billing(price float64) api.Amount { return api.Units(int64(min(price, api.MaxAmount.Float()))) }
+
+// Count adds a replica to a total.
 func Count(total api.TRES, r api.Replica) {
 	total[api.ResourceNode] += api.One
 	for _, granted := range r.Resources {
 		total.Add(granted.Name, granted.Type, granted.Amount)
 	}
-	total[api.ResourceBilling] = total[api.ResourceCPU]
 }
 
 // Public returns the job as the REST interface shows it, less what only the
-// scheduler knows: the reason and expected start of a waiting job.
+// scheduler knows: the priority, reason and expected start of a waiting job.
 func (j *Job) Public() api.Job {
 	job := api.Job{
 		ID: j.ID, Restarts: j.Attempt, Array: j.Array, Owner: j.Owner, Spec: *j.Spec,
-		State: j.State, Reason: api.Reason{Code: j.reason()}, Priority: j.Priority(), Dependency: j.Dependency,
-		Submitted: j.Submitted, Eligible: j.Eligible, Started: j.Started, Ended: j.Ended, Until: j.Until,
+		State: j.State, Reason: api.Reason{Code: j.reason()}, Priority: j.Priority(j.Rank), Dependency: j.Dependency,
+		Submitted: j.Submitted, Eligible: j.Eligible, Accrued: j.Accrued, Started: j.Started, Ended: j.Ended,
+		Paused: j.Paused, Until: j.Until,
 		Partition: j.Partition, Requested: j.Requested, Allocated: j.Allocated(), Exit: j.Exit,
 	}
-	if j.Ending != nil {
+	switch {
+	case j.Ending != nil:
 		job.Stop = j.Ending.Stop
+	case j.Suspension != nil:
+		job.Suspended, job.Stop = j.Suspension.Since, j.Suspension.Stop
+	}
+	if j.State == api.JobRunning && !j.EvictAt.IsZero() {
+		job.Until = j.EvictAt
 	}
 	if len(j.Replicas) == 0 {
 		for _, c := range j.Spec.Components {
@@ -179,19 +221,12 @@ func (j *Job) Public() api.Job {
 	return job
 }
 
-// basePriority leaves room for any nice value on either side.
-const basePriority = 1 << 31
-
-// Priority orders the jobs of a partition tier; equal ones go by age. It is zero for a held job.
-func (j *Job) Priority() uint32 {
-	switch {
-	case j.Hold != NotHeld:
+// Priority returns the job's, given what its factors come to. It is zero for a held job.
+func (j *Job) Priority(computed uint32) uint32 {
+	if j.Hold != NotHeld {
 		return 0
-	case j.Spec.Priority > 0:
-		return j.Spec.Priority
-	default:
-		return uint32(basePriority - int64(j.Spec.Nice))
 	}
+	return cmp.Or(j.Spec.Priority, computed)
 }
 
 func (j *Job) reason() api.ReasonCode {
@@ -200,6 +235,8 @@ func (j *Job) reason() api.ReasonCode {
 		return api.ReasonCode(j.Hold)
 	case j.Ending.State == api.JobTimeout:
 		return api.ReasonTimeLimit
+	case j.Ending.State == api.JobDeadline:
+		return api.ReasonDeadline
 	case j.Ending.State == api.JobNodeFail:
 		return api.ReasonNodeDown
 	case j.Ending.Stop != nil && j.Ending.Stop.Cause == api.StopDependency:

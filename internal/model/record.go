@@ -25,7 +25,7 @@ type RecordKind string
 func NewRecord(kind RecordKind) Record {
 	for _, r := range []Record{
 		new(Node), new(PartitionEdit), new(Member), new(Revocation), new(Rewind),
-		new(Account), new(User), new(Association), new(QOS),
+		new(Account), new(User), new(Association), new(QOS), new(Usage), new(Reservation),
 	} {
 		if r.Key().Kind == kind {
 			return r
@@ -102,6 +102,16 @@ type Rewind struct {
 	Mark Mark
 }
 
+// Usage is a reading of what a user's association, or a QOS, has consumed.
+type Usage struct {
+	Scope   api.Scope
+	At      time.Time
+	Seconds api.Weights // Of each resource, decayed to At.
+}
+
+// Reservation is a stored api.Reservation. Start and End are those of its first window.
+type Reservation api.Reservation
+
 // The parts of the account tree.
 type (
 	// Account is a stored api.Account.
@@ -142,3 +152,11 @@ func (r *Association) Key() RecordKey {
 
 // Key implements Record.
 func (r *QOS) Key() RecordKey { return RecordKey{"qos", r.Name} }
+
+// Key implements Record. The keys of an account's users have a prefix in common.
+func (r *Usage) Key() RecordKey {
+	return RecordKey{"usage", r.Scope.QOS + "," + r.Scope.Account + "," + r.Scope.User + "," + r.Scope.Partition}
+}
+
+// Key implements Record.
+func (r *Reservation) Key() RecordKey { return RecordKey{"reservation", r.Name} }

@@ -87,6 +87,9 @@ type JobSpec struct {
 	Origin       Origin     `json:"origin,omitzero"`
 }
 
+// MaxNice bounds Nice and SiteFactor, on either side of zero.
+const MaxNice = 1<<31 - 3
+
 // MailType is an event named by sbatch's --mail-type, in capitals: "END", "FAIL".
 type MailType string
 

@@ -104,7 +104,9 @@ func (v *View) TrustVia(host *model.Member, user api.Identity) Trust {
 	}
 }
 
+func (caller Caller) groups() []string { return append([]string{caller.Group}, caller.Groups...) }
+
 func admitsGroups(p *api.Partition, caller Caller) bool {
-	return len(p.AllowGroups) == 0 || caller.User == rootUser || slices.Contains(p.AllowGroups, caller.Group) ||
-		slices.ContainsFunc(caller.Groups, func(group string) bool { return slices.Contains(p.AllowGroups, group) })
+	return len(p.AllowGroups) == 0 || caller.User == rootUser ||
+		slices.ContainsFunc(caller.groups(), func(group string) bool { return slices.Contains(p.AllowGroups, group) })
 }

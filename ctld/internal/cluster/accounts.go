@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/account"
+	"github.com/sluice-hpc/sluice/ctld/internal/limit"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -39,8 +40,35 @@ func (e EditAccounts) apply(c *Cluster) (Done, error) {
 	for _, r := range records(diff.Put) {
 		c.store(r)
 	}
-	c.queue.Rebind()
+	c.definePolicy()
+	if cleared := e.cleared(diff.Deleted); len(cleared) > 0 {
+		c.clearUsage(c.now, func(u *model.Usage) bool {
+			return cleared[u.Scope] || (u.Scope.QOS == "" && slices.ContainsFunc(tree.Lineage(u.Scope.Account), func(name string) bool {
+				return cleared[api.Scope{Account: name}]
+			}))
+		})
+	}
 	return Done{}, nil
+}
+
+// cleared returns the scopes whose usage the edits zero. An account's takes in all below it.
+func (e EditAccounts) cleared(deleted api.Accounts) map[api.Scope]bool {
+	scopes := map[api.Scope]bool{}
+	for _, a := range deleted.Associations {
+		scopes[limit.ScopeOf(a.AssociationKey)] = true
+	}
+	for _, q := range deleted.QOS {
+		scopes[api.Scope{QOS: q.Name}] = true
+	}
+	for _, edit := range e.Edits {
+		if a := edit.Association; a != nil && a.ClearUsage {
+			scopes[api.Scope{Account: strings.ToLower(a.Account), User: strings.ToLower(a.User), Partition: strings.ToLower(a.Partition)}] = true
+		}
+		if q := edit.QOS; q != nil && q.ClearUsage {
+			scopes[api.Scope{QOS: strings.ToLower(q.Name)}] = true
+		}
+	}
+	return scopes
 }
 
 // edit returns the edited tree, if the caller may make the edits.
@@ -94,18 +122,7 @@ func (c *Cluster) checkGuarantees(tree *account.Tree) error {
 	if len(promised) == 0 {
 		return nil
 	}
-	before, total := c.accounts.Guaranteed(), api.TRES{}
-	maps.Copy(total, c.config.Licenses)
-	for _, n := range c.nodes.Values() {
-		if n.spec != nil {
-			total.Add(api.ResourceNode, "", api.One)
-			total.Add(api.ResourceCPU, "", api.Units(int64(n.spec.CPUs)))
-			total.Add(api.ResourceMemory, "", api.Units(n.spec.MemoryMiB-n.spec.ReservedMemoryMiB))
-			for _, r := range n.spec.GRES {
-				total.Add(r.Name, r.Type, r.Amount)
-			}
-		}
-	}
+	before, total := c.accounts.Guaranteed(), c.totals[wholeCluster]
 	for _, name := range slices.Sorted(maps.Keys(promised)) {
 		// Billing is a price, of which the nodes have no set amount.
 		if name != api.ResourceBilling && promised[name] > max(total[name], before[name]) {
@@ -132,7 +149,7 @@ func (c *Cluster) chargedTo(deleted api.Accounts) (found *model.Job) {
 		in := func(partition string) bool {
 			return associations[api.AssociationKey{Account: job.Spec.Account, User: strings.ToLower(job.Owner.User), Partition: strings.ToLower(partition)}]
 		}
-		if qos[job.Spec.QOS] || in("") || slices.ContainsFunc(job.Spec.Partitions, in) {
+		if qos[job.Spec.QOS] || slices.ContainsFunc(job.Spec.QOSChoices, func(name string) bool { return qos[name] }) || in("") || slices.ContainsFunc(job.Spec.Partitions, in) {
 			found = job
 		}
 		return found == nil

@@ -200,7 +200,7 @@ func (r Requeue) apply(c *Cluster) (api.ActionResult, error) {
 				job.Hold = model.HeldOnRequeue
 			}
 			if job.State.Ended() {
-				c.put(nextAttempt(job, c.now))
+				c.put(c.nextAttempt(job))
 			} else {
 				c.stop(job, model.Ending{State: api.JobRequeued, Requeue: true, Stop: &api.Stop{Cause: api.StopRequeued, By: &r.Caller.Identity}})
 			}

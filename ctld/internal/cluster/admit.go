@@ -2,11 +2,15 @@ package cluster
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/account"
+	"github.com/sluice-hpc/sluice/ctld/internal/limit"
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/ctld/internal/sched"
 	"github.com/sluice-hpc/sluice/internal/feature"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -14,40 +18,73 @@ import (
 )
 
 // admit checks what a job asks for against the cluster as it is configured, and
-// fills in what was left out. It returns the spec to keep and what that comes to.
-// Submission and every edit of a waiting job go through it.
-func (c *Cluster) admit(owner string, spec api.JobSpec) (*api.JobSpec, api.TRES, error) {
-	if len(spec.Components) == 0 {
+// gives it a spec with all filled in that was left out. Submission and every edit
+// of a waiting job go through it; was is the record before the edit. For groups see enterReservation.
+func (c *Cluster) admit(job *model.Job, groups []string, was *model.Job) error {
+	spec := *job.Spec
+	if job.Spec = &spec; len(spec.Components) == 0 {
 		spec.Components = []api.Component{{}}
 	}
 	if err := c.choosePartitions(&spec); err != nil {
-		return nil, nil, err
+		return err
 	}
-	first := &c.pools[spec.Partitions[0]].Partition
-	charge, err := c.charge(owner, spec.Account, spec.QOS, first.Name)
-	if err != nil {
-		return nil, nil, err
+	if err := c.chooseCharge(job.Owner.User, &spec); err != nil {
+		return err
 	}
-	spec.Account, spec.QOS = charge.Account, charge.QOS
-	spec = withDefaultMemory(spec, first)
+	spec = withDefaultMemory(spec, &c.pools[spec.Partitions[0]].Partition)
 	for _, component := range spec.Components {
 		if err := c.checkNames(component); err != nil {
-			return nil, nil, err
+			return err
 		}
 	}
-	if len(spec.Partitions) == 1 {
-		spec.TimeLimit = timeLimitIn(first, spec.TimeLimit)
-	}
-	if spec.TimeLimit != 0 && spec.TimeMin > spec.TimeLimit {
-		return nil, nil, api.Errorf(api.ErrTimeLimit, "the least time, %d minutes, is above the limit of %d", spec.TimeMin, spec.TimeLimit)
+	if err := cmp.Or(c.checkLicenses(spec.Licenses), c.enterReservation(job.Owner.User, groups, &spec), c.checkTimes(&spec)); err != nil {
+		return err
 	}
 	spec.Requeue = cmp.Or(spec.Requeue, new(c.config.JobRequeue))
 	spec.KillOnInvalidDependency = cmp.Or(spec.KillOnInvalidDependency, new(c.config.KillOnInvalidDependency))
-	requested, err := c.checkFit(owner, &spec)
-	return &spec, requested, err
+	return c.checkChoices(job, was)
+}
+
+// chooseCharge fills in the account and the QOS. Of several QOS, the job shows the one with the highest priority.
+func (c *Cluster) chooseCharge(owner string, spec *api.JobSpec) error {
+	asked := spec.QOSChoices
+	if len(asked) == 0 {
+		asked = []string{spec.QOS}
+	}
+	var names []string
+	for _, name := range asked {
+		charge, err := c.charge(owner, spec.Account, name, spec.Partitions[0])
+		if err != nil {
+			return err
+		}
+		if spec.Account = charge.Account; !slices.Contains(names, charge.QOS) {
+			names = append(names, charge.QOS)
+		}
+	}
+	slices.SortStableFunc(names, func(a, b string) int {
+		return cmp.Compare(cmp.Or(c.accounts.QOS(b), &api.QOS{}).Priority, cmp.Or(c.accounts.QOS(a), &api.QOS{}).Priority)
+	})
+	if spec.QOS, spec.QOSChoices = names[0], nil; len(names) > 1 {
+		spec.QOSChoices = names
+	}
+	return nil
+}
+
+func (c *Cluster) checkTimes(spec *api.JobSpec) error {
+	switch {
+	case spec.TimeLimit != 0 && spec.TimeMin > spec.TimeLimit:
+		return api.Errorf(api.ErrTimeLimit, "the least time, %d minutes, is above the limit of %d", spec.TimeMin, spec.TimeLimit)
+	case !spec.Deadline.IsZero() && lastChance(spec).Before(laterOf(c.now, spec.Begin).Truncate(time.Second)):
+		return api.Errorf(api.ErrTimeLimit, "the job could not end by its deadline, even if it started as soon as it may")
+	default:
+		return nil
+	}
 }
 
 func (c *Cluster) choosePartitions(spec *api.JobSpec) error {
+	if r := c.reservation(spec.Reservation); len(spec.Partitions) == 0 && r != nil && r.Partition != "" {
+		spec.Partitions = []string{r.Partition}
+	}
 	if len(spec.Partitions) == 0 {
 		at := slices.IndexFunc(c.partitions, func(p api.Partition) bool { return p.Default })
 		if at < 0 {
@@ -80,7 +117,7 @@ func (c *Cluster) enter(caller Caller, spec *api.JobSpec) error {
 	}
 	var refusal error
 	spec.Partitions = slices.DeleteFunc(spec.Partitions, func(name string) bool {
-		err := c.checkEntry(caller, c.partition(name))
+		err := c.checkEntry(caller, c.partition(name), spec.Reservation != "")
 		refusal = cmp.Or(refusal, err)
 		return err != nil
 	})
@@ -90,7 +127,7 @@ func (c *Cluster) enter(caller Caller, spec *api.JobSpec) error {
 	return nil
 }
 
-func (c *Cluster) checkEntry(caller Caller, p *api.Partition) error {
+func (c *Cluster) checkEntry(caller Caller, p *api.Partition, reserved bool) error {
 	switch {
 	case p.State == api.PartitionDrain || p.State == api.PartitionInactive:
 		return api.Errorf(api.ErrPartitionClosed, "partition %s takes no new jobs", p.Name).About(p.Name)
@@ -98,6 +135,8 @@ func (c *Cluster) checkEntry(caller Caller, p *api.Partition) error {
 		return api.Errorf(api.ErrDenied, "partition %s is for root alone", p.Name).About(p.Name)
 	case p.DisableRootJobs && caller.User == rootUser:
 		return api.Errorf(api.ErrDenied, "partition %s runs no jobs of root", p.Name).About(p.Name)
+	case p.RequireReservation && !reserved:
+		return api.Errorf(api.ErrDenied, "partition %s is for jobs in a reservation", p.Name).About(p.Name)
 	case !admitsGroups(p, caller):
 		return api.Errorf(api.ErrPartitionGroup, "partition %s is for the groups %s", p.Name, strings.Join(p.AllowGroups, ",")).About(p.Name)
 	default:
@@ -122,10 +161,6 @@ func withRequest(requests []api.Request, r api.Request) []api.Request {
 	return append(slices.DeleteFunc(slices.Clone(requests), func(old api.Request) bool {
 		return old.Name == r.Name && (r.Name == api.ResourceMemory || (old.Per == r.Per && old.Type == r.Type))
 	}), r)
-}
-
-func timeLimitIn(p *api.Partition, asked api.Minutes) api.Minutes {
-	return cmp.Or(asked, p.DefaultTime, p.MaxTime)
 }
 
 // checkNames refuses a component that names a resource, node or feature that the cluster lacks.
@@ -179,30 +214,69 @@ func (c *Cluster) expand(list string) ([]string, error) {
 	return slices.Compact(names), nil
 }
 
-// checkFit refuses a job that no listed partition's nodes could ever hold. One
-// that only a partition's limits stop waits for them to be raised, unless
-// EnforcePartLimits says otherwise.
-func (c *Cluster) checkFit(owner string, spec *api.JobSpec) (api.TRES, error) {
-	var requested api.TRES
+// checkChoices refuses a job that none of its choices could ever run, and fills in what it comes to.
+// It gets its time limit too, unless that depends on the choice or on how near its deadline it starts.
+func (c *Cluster) checkChoices(job, was *model.Job) error {
+	var accepted []sched.Key
 	var refusal error
-	key, accepted := keyOf(owner, spec), 0
-	for _, key.Partition = range spec.Partitions {
-		d := c.demandOf(key, spec)
-		err := d.err
-		if breach := c.breach(key, d); breach != nil {
-			err = breach.err
-			if c.config.EnforcePartitionLimits == model.PartitionLimitsQueue && (d.err == nil || breach.reason.Code == api.ReasonPartitionNodeLimit) {
-				err = nil
+	for key := range choices(job, shapeOf(job.Spec)) {
+		if key.Choice == 0 && (was == nil || chargeOf(was) != chargeIn(key)) {
+			if err := c.checkSubmitLimits(key, job.Size(), was); err != nil {
+				return err
 			}
 		}
+		err := c.checkChoice(key, c.demandOf(key, job.Spec))
 		if refusal = cmp.Or(refusal, err); err == nil {
-			if accepted++; requested == nil {
-				requested = d.requested
-			}
+			accepted = append(accepted, key)
 		}
 	}
-	if accepted == 0 || (refusal != nil && c.config.EnforcePartitionLimits == model.PartitionLimitsAll) {
-		return nil, refusal
+	if len(accepted) == 0 || (refusal != nil && c.config.EnforcePartitionLimits == model.PartitionLimitsAll) {
+		return refusal
 	}
-	return requested, nil
+	spec, d := job.Spec, c.demandOf(accepted[0], job.Spec)
+	if job.Requested = d.requested; spec.TimeLimit == 0 && len(spec.Partitions) == 1 && len(spec.QOSChoices) == 0 && spec.Deadline.IsZero() {
+		spec.TimeLimit, _ = c.timeLimits(accepted[0], d)
+	}
+	return nil
+}
+
+// checkChoice refuses what a partition's nodes could never hold, and what DenyOnLimit does. A job that
+// only a partition's limits stop waits for them to be raised, unless EnforcePartLimits says otherwise.
+func (c *Cluster) checkChoice(key sched.Key, d *demand) error {
+	err := d.err
+	if breach := c.breach(key, d); breach != nil {
+		err = breach.err
+		if c.config.EnforcePartitionLimits == model.PartitionLimitsQueue && (d.err == nil || breach.reason.Code == api.ReasonPartitionNodeLimit) {
+			err = nil
+		}
+	}
+	if d.Demand == nil {
+		return err
+	}
+	_, least := c.timeLimits(key, d)
+	return cmp.Or(errLimit(c.book.Tab(chargeIn(key)).Refusal(limit.Request{TRES: d.requested, Limit: least, Waived: key.Waived})), err)
+}
+
+// checkSubmitLimits refuses jobs that would be too many in the queue. A job that is being edited is not counted twice.
+func (c *Cluster) checkSubmitLimits(key sched.Key, jobs int, was *model.Job) error {
+	if was != nil {
+		c.book.Count(chargeOf(was), stakeOf(was), false)
+		defer c.book.Count(chargeOf(was), stakeOf(was), true)
+	}
+	return errLimit(c.book.Tab(chargeIn(key)).Overflow(jobs))
+}
+
+// errLimit returns the refusal for a limit, if there is one.
+func errLimit(r api.Reason) error {
+	if r.Code == "" {
+		return nil
+	}
+	whose := "account " + r.Scope.Account
+	if r.Scope.QOS != "" {
+		whose = "QOS " + r.Scope.QOS
+	} else if r.Scope.User != "" {
+		whose = "user " + r.Scope.User + " in " + whose
+	}
+	figure := strings.TrimSpace(fmt.Sprint(r.Limit, " ", r.Resource))
+	return api.Errorf(api.ErrLimit, "the %s of %s is %s, and the job would make it %d", r.Name, whose, figure, r.Asked+r.Used).About(string(r.Code))
 }

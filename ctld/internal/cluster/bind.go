@@ -1,42 +1,81 @@
 package cluster
 
 import (
-	"iter"
+	"cmp"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/ctld/internal/limit"
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/ctld/internal/priority"
 	"github.com/sluice-hpc/sluice/ctld/internal/sched"
+	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
 // demandKey holds all that a demand depends on besides the configuration.
-type demandKey struct{ partition, user, shape string }
+type demandKey struct {
+	partition, user, shape string
+	minNodes, maxNodes     int // The partition's, unless the QOS lifts them.
+}
 
 // demand is a shape bound to a partition. It is worked out once for all jobs of that shape.
 type demand struct {
 	*place.Demand // Nil if the shape contradicts itself.
-	requested     api.TRES
-	err           error // Why it can never fit.
+	demandKey
+	// requested is what it asks for, and granted what idle nodes would give it.
+	requested, granted api.TRES
+	err                error // Why it can never fit.
 }
 
 // maxDemands bounds the cache of demands. When it is full it is emptied.
 const maxDemands = 4096
 
 func (c *Cluster) demandOf(key sched.Key, spec *api.JobSpec) *demand {
-	cacheKey := demandKey{key.Partition, key.User, key.Shape}
+	pool, levels := *c.pools[key.Partition], c.qosLevels(key.QOS, key.Partition)
+	if levels.Flagged(api.QOSPartitionMinNodes) {
+		pool.MinNodes = 0
+	}
+	if levels.Flagged(api.QOSPartitionMaxNodes) {
+		pool.MaxNodes = 0
+	}
+	cacheKey := demandKey{key.Partition, key.User, key.Shape, pool.MinNodes, pool.MaxNodes}
 	if d := c.demands[cacheKey]; d != nil {
 		return d
 	}
-	d := &demand{}
-	if d.Demand, d.err = place.NewDemand(spec.Components, key.User, c.pools[key.Partition]); d.err == nil {
-		d.requested, d.err = d.Check()
+	d := &demand{demandKey: cacheKey}
+	if d.Demand, d.err = place.NewDemand(spec.Components, key.User, &pool); d.err == nil {
+		var placed []place.Placed
+		d.requested, placed, d.err = d.Check()
+		maps.Copy(d.requested, spec.Licenses)
+		c.price(key.Partition, d.requested)
+		d.granted = c.worth(key.Partition, placed, spec.Licenses)
 	}
 	if len(c.demands) >= maxDemands {
 		clear(c.demands)
 	}
 	c.demands[cacheKey] = d
 	return d
+}
+
+// price sets the billing of some resources in a partition, and returns it untruncated.
+func (c *Cluster) price(partition string, tres api.TRES) float64 {
+	delete(tres, api.ResourceBilling)
+	billing := priority.Billing(c.pools[partition].Billing, c.config.Priority.Billing, tres)
+	tres[api.ResourceBilling] = model.Billing(billing)
+	return billing
+}
+
+// worth returns what a placement and some licences come to.
+func (c *Cluster) worth(partition string, placed []place.Placed, licenses api.TRES) api.TRES {
+	total := model.Sum(nil, licenses)
+	for _, p := range placed {
+		model.Count(total, p.Replica)
+	}
+	c.price(partition, total)
+	return total
 }
 
 // breach is a partition's rule that a job breaks: as a reason to wait, and as a refusal.
@@ -56,7 +95,6 @@ func (c *Cluster) breach(key sched.Key, d *demand) *breach {
 	barred := func(refusal api.ErrorCode, what, name string) *breach {
 		return &breach{api.Reason{Code: api.ReasonPartitionConfig}, api.Errorf(refusal, "partition %s is closed to the %s %s", p.Name, what, name)}
 	}
-	_, leastTime := timeLimits(key, p)
 	switch {
 	case !permits(p.AllowAccounts, p.DenyAccounts, c.accounts.Lineage(key.Account)...):
 		return barred(api.ErrAccount, "account", key.Account)
@@ -65,12 +103,13 @@ func (c *Cluster) breach(key sched.Key, d *demand) *breach {
 	case d.Demand == nil:
 		return nil
 	}
+	_, leastTime := c.timeLimits(key, d)
 	switch least, most := d.Nodes(); {
-	case p.MaxNodes > 0 && least > p.MaxNodes:
-		return over(api.ReasonPartitionNodeLimit, api.ErrNodeCount, least, p.MaxNodes, "nodes")
-	case most < p.MinNodes:
-		return over(api.ReasonPartitionNodeLimit, api.ErrNodeCount, most, p.MinNodes, "nodes")
-	case leastTime > p.MaxTime:
+	case d.maxNodes > 0 && least > d.maxNodes:
+		return over(api.ReasonPartitionNodeLimit, api.ErrNodeCount, least, d.maxNodes, "nodes")
+	case most < d.minNodes:
+		return over(api.ReasonPartitionNodeLimit, api.ErrNodeCount, most, d.minNodes, "nodes")
+	case leastTime > c.maxTime(key):
 		return over(api.ReasonPartitionTimeLimit, api.ErrTimeLimit, int(leastTime), int(p.MaxTime), "minutes")
 	default:
 		return nil
@@ -90,84 +129,78 @@ func permits(allow, deny []string, names ...string) bool {
 	return !among(deny)
 }
 
-// timeLimits returns the limit that a bucket's jobs want in a partition, and the least that they accept.
-func timeLimits(key sched.Key, p *api.Partition) (wanted, least api.Minutes) {
-	wanted = timeLimitIn(p, key.TimeLimit)
+// maxTime returns the partition's bound on a bucket's time limit.
+func (c *Cluster) maxTime(key sched.Key) api.Minutes {
+	if levels := c.qosLevels(key.QOS, key.Partition); key.Waived || levels.Flagged(api.QOSPartitionTimeLimit) {
+		return api.Unlimited
+	}
+	return c.partition(key.Partition).MaxTime
+}
+
+// timeLimits returns the limit that a bucket's jobs want, and the least that they accept.
+// As in Slurm, a job that names none, in a partition with no default, gets the longest that it may have.
+func (c *Cluster) timeLimits(key sched.Key, d *demand) (wanted, least api.Minutes) {
+	p, longest := c.partition(key.Partition), api.Unlimited
+	if !key.Waived {
+		longest = c.book.Tab(chargeIn(key)).LongestTime(d.requested)
+	}
+	wanted = cmp.Or(key.TimeLimit, p.DefaultTime, min(p.MaxTime, longest))
 	if key.TimeMin == 0 {
 		return wanted, wanted
 	}
-	return max(key.TimeMin, min(wanted, p.MaxTime)), key.TimeMin
+	return max(key.TimeMin, min(wanted, c.maxTime(key), longest)), key.TimeMin
 }
 
 func (c *Cluster) bind(key sched.Key, spec *api.JobSpec) *sched.Binding {
-	p := c.pools[key.Partition]
+	b, p := &sched.Binding{Key: key}, c.pools[key.Partition]
 	if p == nil {
-		return &sched.Binding{Refusal: api.Reason{Code: api.ReasonPartitionConfig}}
+		b.Refusal.Code = api.ReasonPartitionConfig
+		return b
 	}
 	d := c.demandOf(key, spec)
-	b := &sched.Binding{
-		Tier: p.PriorityTier, Partition: p, Demand: d.Demand,
-		NamesNodes: slices.ContainsFunc(spec.Components, func(c api.Component) bool { return c.RequireNodes != "" }),
+	if b.Tier, b.Refusal = p.PriorityTier, c.refusal(key, d); d.err != nil {
+		return b
 	}
-	b.Limit, b.LeastLimit = timeLimits(key, &p.Partition)
-	_, chargeErr := c.charge(key.User, key.Account, key.QOS, p.Name)
-	switch breach := c.breach(key, d); {
-	case p.State == api.PartitionDown:
-		b.Refusal.Code = api.ReasonPartitionDown
-	case p.State == api.PartitionInactive:
-		b.Refusal.Code = api.ReasonPartitionInactive
-	case api.CodeOf(chargeErr) == api.ErrQOS:
-		b.Refusal.Code = api.ReasonInvalidQOS
-	case chargeErr != nil:
-		b.Refusal.Code = api.ReasonInvalidAccount
-	case breach != nil:
-		b.Refusal = breach.reason
-	case d.err != nil:
-		b.Refusal.Code = api.ReasonBadConstraints
+	b.Pool, b.Demand, b.Reach = p, d.Demand, &d.Reach
+	b.NamesNodes = slices.ContainsFunc(spec.Components, func(c api.Component) bool { return c.RequireNodes != "" })
+	b.Requested, b.Licenses, b.Draw = d.requested, spec.Licenses, c.quota.Draw(key.Account, d.granted)
+	b.Limit, b.LeastLimit = c.timeLimits(key, d)
+	tab := c.book.Tab(chargeIn(key))
+	if b.Threshold = tab.Threshold(); tab.Flagged(api.QOSNoReserve) {
+		b.Threshold = math.MaxInt64
 	}
+	c.bindCalendar(b)
+	c.bindPreemption(b)
 	return b
 }
 
-// scheduling is the cluster as a scheduling pass sees it.
-type scheduling struct{ *Cluster }
-
-func (s scheduling) Bind(key sched.Key, job api.JobID) *sched.Binding {
-	s.touching = job
-	return s.bind(key, s.Job(job).Spec)
+// refusal returns why a bucket cannot start until the configuration changes, or no reason.
+func (c *Cluster) refusal(key sched.Key, d *demand) (reason api.Reason) {
+	_, chargeErr := c.charge(key.User, key.Account, key.QOS, key.Partition)
+	switch state, breach := c.partition(key.Partition).State, c.breach(key, d); {
+	case state == api.PartitionDown:
+		reason.Code = api.ReasonPartitionDown
+	case state == api.PartitionInactive:
+		reason.Code = api.ReasonPartitionInactive
+	case api.CodeOf(chargeErr) == api.ErrQOS:
+		reason.Code = api.ReasonInvalidQOS
+	case chargeErr != nil:
+		reason.Code = api.ReasonInvalidAccount
+	case key.Reservation != "" && c.reservation(key.Reservation) == nil:
+		reason.Code = api.ReasonReservationDeleted
+	case breach != nil:
+		return breach.reason
+	case d.err != nil:
+		reason.Code = api.ReasonBadConstraints
+	}
+	return reason
 }
 
-func (s scheduling) Admit(key sched.Key, job api.JobID) api.Reason {
-	s.touching = job
-	if s.rewind != nil {
-		return api.Reason{Code: api.ReasonSystemFailure}
+// qosLevels returns the two QOS that bear on a job, without the rest of its levels.
+func (v *View) qosLevels(qos, partition string) limit.Levels {
+	levels := limit.Levels{QOS: v.accounts.QOS(qos)}
+	if p := v.partition(partition); p != nil && p.QOS != "" {
+		levels.PartitionQOS = v.accounts.QOS(p.QOS)
 	}
-	if key.Array != 0 {
-		t, _ := s.tallies.Get(key.Array)
-		if limit := s.Job(job).Array.Limit; t.active >= limit {
-			return api.Reason{Code: api.ReasonArrayTaskLimit, Asked: int64(t.active + 1), Limit: int64(limit)}
-		}
-	}
-	return api.Reason{}
-}
-
-func (s scheduling) InService(n *place.Node) bool { return s.machines[n.Index].inService }
-
-func (s scheduling) Ready(n *place.Node) bool { return s.machines[n.Index].ready() }
-
-func (s scheduling) Releases() iter.Seq[sched.Release] {
-	return func(yield func(sched.Release) bool) {
-		s.limits.Scan(func(t timer) bool {
-			job := s.Job(t.job)
-			for _, r := range job.Replicas {
-				if !r.Released && !yield(sched.Release{At: t.at, On: s.byName[r.Node].ledger, Replica: r.Replica, Tenant: tenantOf(job, r)}) {
-					return false
-				}
-			}
-			return true
-		})
-	}
-}
-
-func (s scheduling) Start(job api.JobID, b *sched.Binding, limit api.Minutes, placed []place.Placed) {
-	s.start(s.Job(job), b, limit, placed)
+	return levels
 }

@@ -21,7 +21,10 @@ import (
 
 	"github.com/tidwall/btree"
 
+	"github.com/sluice-hpc/sluice/ctld/internal/account"
+	"github.com/sluice-hpc/sluice/ctld/internal/limit"
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/ctld/internal/quota"
 	"github.com/sluice-hpc/sluice/ctld/internal/sched"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/internal/nodeproto"
@@ -37,10 +40,20 @@ type Cluster struct {
 	queue     *sched.Queue
 	keys      map[requestKey]api.JobID
 	timers    *btree.BTreeG[timer]
-	limits    *btree.BTreeG[timer]    // Jobs that hold resources, by when their limit frees them.
 	waiters   *btree.BTreeG[waiter]   // Jobs with a dependency, by what they wait for.
 	namesakes *btree.BTreeG[namesake] // Jobs that have not ended, by user and name.
+	unaccrued map[account.Charge]*btree.BTreeG[member]
 	unended   int
+
+	// Derived from the jobs' tenures; see shift and index.
+	board     *sched.Board
+	book      *limit.Book
+	quota     *quota.Ledger
+	licensed  licensed
+	tasks     map[api.JobID]int // Of each array.
+	unsettled btree.Map[api.JobID, *tenure]
+	classes   map[class]map[api.JobID]*tenure
+	supposed  map[api.JobID]*tenure // Empty outside a search.
 
 	// Derived from the configuration and the nodes; see define.
 	machines []*machine
@@ -48,6 +61,14 @@ type Cluster struct {
 	pools    map[string]*place.Partition
 	features map[string]bool
 	demands  map[demandKey]*demand
+	children map[string][]string // Of each account.
+
+	// What Flush has to look at, and what it found when it last did.
+	stockMoved, accrualMoved         bool
+	calendarDue, nextReset, reviewed time.Time
+	stock                            *model.Capacity
+	spent                            map[expense]float64
+	spentAt                          time.Time
 
 	// loaded is the counters as the term found them, and listening is since when
 	// a silent node could have been heard.
@@ -102,10 +123,12 @@ func (e *BrokenError) Error() string { return "internal error: " + e.Cause }
 func New(now time.Time, config *model.Config, state *model.State) (c *Cluster, err error) {
 	building := &Cluster{
 		View: newView(config, state), now: now, loaded: state.Counters, listening: now, greeted: map[string]bool{},
-		queue: sched.NewQueue(), keys: map[requestKey]api.JobID{},
-		timers: newIndex(timer.compare), limits: newIndex(timer.compare),
-		waiters: newIndex(waiter.compare), namesakes: newIndex(namesake.compare),
+		queue: sched.NewQueue(!config.Replay), keys: map[requestKey]api.JobID{}, timers: newIndex(timer.compare),
+		waiters: newIndex(waiter.compare), namesakes: newIndex(namesake.compare), unaccrued: map[account.Charge]*btree.BTreeG[member]{},
+		licensed: licensed{}, tasks: map[api.JobID]int{}, classes: map[class]map[api.JobID]*tenure{}, supposed: map[api.JobID]*tenure{},
+		reviewed: now,
 	}
+	building.book = limit.NewBook(scheduling{building})
 	defer building.guard(&err)
 	err = building.restore(state)
 	return building, err
@@ -132,9 +155,19 @@ func (c *Cluster) Flush(now time.Time) (batch Batch, err error) {
 	c.now, c.touching = now, 0
 	if c.rewind == nil {
 		c.fireTimers()
+		c.turnCalendar()
+		c.resetUsage()
+		c.review()
+		c.spreadNews()
+		c.admitAccruers()
+		c.takeStock()
+		c.rerank()
 	}
-	if c.queue.Due() {
-		c.queue.Pass(now, scheduling{c})
+	if c.queue.Due(now) {
+		c.queue.Pass(now, c.config.Backfill, scheduling{c})
+		if c.rewind == nil {
+			c.resumeDormant()
+		}
 		c.spreadNews()
 	}
 	batch, c.batch = c.batch, Batch{}
@@ -144,11 +177,18 @@ func (c *Cluster) Flush(now time.Time) (batch Batch, err error) {
 
 // Wake returns when Flush next has something to do without any input.
 func (c *Cluster) Wake() (time.Time, bool) {
-	if c.queue.Due() {
+	wake, _ := c.queue.Wake(c.now)
+	if c.rewind != nil {
+		return wake, !wake.IsZero()
+	}
+	if c.stockMoved || c.accrualMoved {
 		return c.now, true
 	}
-	next, ok := c.timers.Min()
-	return next.at, ok && c.rewind == nil
+	next, _ := c.timers.Min()
+	for _, due := range []time.Time{next.at, c.calendarDue, c.nextReset, c.reviewDue(), c.rankingDue()} {
+		wake = earliest(wake, due)
+	}
+	return wake, !wake.IsZero()
 }
 
 // guard turns a panic into a *BrokenError.

@@ -7,7 +7,10 @@ import (
 	"slices"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/account"
+	"github.com/sluice-hpc/sluice/ctld/internal/calendar"
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/ctld/internal/quota"
+	"github.com/sluice-hpc/sluice/ctld/internal/sched"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 	"github.com/sluice-hpc/sluice/pkg/hostlist"
@@ -28,6 +31,10 @@ func (c *Cluster) restore(state *model.State) (err error) {
 			c.revocations.Set(r.User, r)
 		case *model.Rewind:
 			c.rewind = r
+		case *model.Usage:
+			c.meters.Restore(r)
+		case *model.Reservation:
+			c.reservations = append(c.reservations, &calendar.Reservation{Reservation: (*api.Reservation)(r)})
 		case *model.Account:
 			accounts.Accounts = append(accounts.Accounts, api.Account(*r))
 		case *model.User:
@@ -38,7 +45,9 @@ func (c *Cluster) restore(state *model.State) (err error) {
 			accounts.QOS = append(accounts.QOS, api.QOS(*r))
 		}
 	}
+	slices.SortFunc(c.reservations, func(a, b *calendar.Reservation) int { return cmp.Compare(a.Name, b.Name) })
 	c.accounts, err = account.New(accounts)
+	c.definePolicy()
 	c.counters.NextJob = max(c.counters.NextJob, c.config.FirstJobID, 1)
 	c.counters.NextRun = max(c.counters.NextRun, 1)
 	for _, job := range state.Jobs {
@@ -47,6 +56,7 @@ func (c *Cluster) restore(state *model.State) (err error) {
 	}
 	c.touching = 0
 	c.define()
+	c.beginPeriods()
 	c.settleOrphans()
 	return err
 }
@@ -77,6 +87,10 @@ func (r Configure) apply(c *Cluster) (Done, error) {
 		}
 	}
 	c.define()
+	c.beginPeriods()
+	for _, n := range c.namesakes.Items() {
+		c.refile(c.Job(n.job)) // How its age is counted has perhaps changed.
+	}
 	return Done{}, nil
 }
 
@@ -90,17 +104,13 @@ func (c *Cluster) define() {
 	for i, name := range slices.SortedFunc(maps.Keys(specs), hostlist.Compare) {
 		n, m := *c.node(name), cmp.Or(previous[name], &machine{name: name, silentSince: c.now})
 		delete(previous, name)
-		n.spec, n.partitions = specs[name], nil
+		n.spec, n.index, n.partitions = specs[name], uint(i), nil
 		set(&n.spec.Features, n.Features)
 		set(&n.spec.Weight, n.Weight)
 		for _, feature := range n.spec.Features {
 			c.features[feature] = true
 		}
 		m.ledger = place.NewNode(uint(i), n.spec, n.OnlyUser, c.config)
-		for _, held := range c.runsOn(name) {
-			job := c.Job(held.job)
-			m.ledger.Take(job.Replicas[held.replica].Replica, tenantOf(job, job.Replicas[held.replica]))
-		}
 		c.nodes.Set(name, &n)
 		c.machines, c.byName[name] = append(c.machines, m), m
 	}
@@ -108,13 +118,41 @@ func (c *Cluster) define() {
 		c.dropNode(previous[name])
 	}
 	c.definePartitions()
+	c.defineTotals()
+	c.board = sched.NewBoard(c.ledgers())
+	for _, t := range c.holders.Values() {
+		for i := range t.replicas {
+			c.occupy(t.seat(i), true)
+		}
+	}
+	c.reservations = slices.Clone(c.reservations)
+	for i, r := range c.reservations {
+		c.reservations[i] = c.prepare(*r.Reservation)
+	}
 	for _, m := range c.machines {
 		c.refresh(m)
 	}
-	for _, t := range c.limits.Items() {
-		c.refile(c.Job(t.job)) // The time that a job may run over has perhaps changed.
+	c.demands, c.calendarDue, c.stockMoved = map[demandKey]*demand{}, c.now, true
+	c.definePolicy()
+	for _, t := range c.holders.Values() {
+		c.refile(t.job) // The time that a job may run over has perhaps changed.
 	}
-	c.demands = map[demandKey]*demand{}
+}
+
+// definePolicy derives the limits, the quota and the priorities from the account tree and the configuration.
+func (c *Cluster) definePolicy() {
+	c.tree, c.children, c.meters.Decay = c.accounts.List(), map[string][]string{}, c.decay()
+	for _, a := range c.tree.Accounts {
+		c.children[a.Parent] = append(c.children[a.Parent], a.Name)
+	}
+	c.quota = quota.New(c.tree)
+	c.quota.Capacity = c.supply
+	for _, t := range c.holders.Values() {
+		c.draw(t, true)
+	}
+	clear(c.spent)
+	c.book.Rebind()
+	c.ranking, c.accrualMoved = c.rank(), true
 	c.queue.Rebind()
 }
 

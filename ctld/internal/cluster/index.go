@@ -2,12 +2,12 @@ package cluster
 
 import (
 	"cmp"
-	"encoding/json"
 	"strings"
 	"time"
 
 	"github.com/tidwall/btree"
 
+	"github.com/sluice-hpc/sluice/ctld/internal/limit"
 	"github.com/sluice-hpc/sluice/ctld/internal/sched"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -16,9 +16,12 @@ import (
 // entry is a job with where it is filed. Like the job, it is replaced and never changed.
 type entry struct {
 	job *model.Job
-	// A pending job is either kept out of the queue by its gate, or in one bucket for each partition.
+	// A pending job is either kept out of the queue by its gate, or in one bucket for each of its choices.
 	gate    api.ReasonCode
 	buckets []*sched.Bucket
+	ticket  sched.Ticket
+	shape   string
+	tenure  *tenure
 	due     time.Time // Its timer, if it has one.
 }
 
@@ -83,8 +86,12 @@ func (c *Cluster) edit(job *model.Job) *model.Job {
 func (c *Cluster) put(job *model.Job) {
 	c.touching = job.ID
 	if job.State == api.JobPending {
-		job.Eligible = c.eligible(job)
+		job.Eligible, job.Accrued = c.eligible(job), c.accrued(job)
 	}
+	if job.State != api.JobPending || c.gate(job) != "" {
+		job.Claim = nil
+	}
+	c.settle(c.holder(job.ID), job)
 	c.store(job)
 	if old := c.refile(job); old != nil && (old.State != job.State || old.Spec.Name != job.Spec.Name) {
 		c.news = append(c.news, news{old, job})
@@ -93,18 +100,23 @@ func (c *Cluster) put(job *model.Job) {
 
 // refile replaces a job's entry, and returns the record that it had.
 func (c *Cluster) refile(job *model.Job) (old *model.Job) {
-	e := &entry{job: job, due: c.due(job)}
-	if previous, ok := c.jobs.Get(job.ID); ok {
-		old = previous.job
+	previous, known := c.jobs.Get(job.ID)
+	if known {
 		c.file(previous, false)
+	} else {
+		previous = &entry{}
 	}
+	e := &entry{job: job, due: c.due(job), tenure: tenureOf(job, previous.tenure)}
 	if job.State == api.JobPending {
-		e.gate = c.gate(job)
+		if e.gate, e.ticket, e.shape = c.gate(job), c.ticketOf(job), previous.shape; e.shape == "" || previous.job.Spec != job.Spec {
+			e.shape = shapeOf(job.Spec)
+		}
 	}
 	c.file(e, true)
 	c.jobs.Set(job.ID, e)
-	c.rebook(old, job)
-	return old
+	c.retenure(previous.tenure, e.tenure)
+	c.meter(previous.tenure, e.tenure)
+	return previous.job
 }
 
 // forget drops an ended job from memory. It stays in the database.
@@ -138,16 +150,29 @@ func (c *Cluster) file(e *entry, adding bool) {
 	}
 	c.unended += count
 	mark(c.namesakes, namesakeOf(job), adding)
+	c.book.Count(chargeOf(job), stakeOf(job), adding)
 	if job.Active() {
-		mark(c.limits, timer{at: c.freedAt(job), job: job.ID}, adding)
 		return
 	}
+	c.fileAccrual(e, adding)
 	for _, condition := range job.Dependency.Conditions {
 		mark(c.waiters, waiter{condition.Job, job.ID}, adding)
 	}
 	if e.gate == "" {
 		c.enqueue(e, adding)
 	}
+}
+
+// stakeOf returns what a job that has not ended counts for in the limits on jobs in the queue.
+// One that is on its way out for good does not, so that its owner can replace it at once.
+func stakeOf(job *model.Job) (stake limit.Stake) {
+	if job.State != api.JobCompleting || job.Ending.Requeue {
+		stake.Submitted = job.Size()
+	}
+	if job.State == api.JobPending && !job.Accrued.IsZero() {
+		stake.Accruing = job.Size()
+	}
+	return stake
 }
 
 func mark[T any](index *btree.BTreeG[T], item T, present bool) {
@@ -189,63 +214,24 @@ func (c *Cluster) fileTask(job *model.Job, count int) {
 	}
 }
 
-func (c *Cluster) enqueue(e *entry, adding bool) {
-	job := e.job
-	ticket := sched.Ticket{Priority: job.Priority(), Root: job.Root(), Job: job.ID}
+func (c *Cluster) ticketOf(job *model.Job) sched.Ticket {
+	ticket := sched.Ticket{Since: c.since(job), Root: job.Root(), Job: job.ID, Size: job.Size()}
 	if job.Array != nil {
 		ticket.Task = job.Array.Tasks.Min()
 	}
+	return ticket
+}
+
+func (c *Cluster) enqueue(e *entry, adding bool) {
 	if !adding {
 		for _, b := range e.buckets {
-			c.queue.Remove(b, ticket)
+			c.queue.Remove(b, e.ticket)
 		}
 		return
 	}
-	key := keyOf(job.Owner.User, job.Spec)
-	if job.Array != nil && job.Array.Limit > 0 {
-		key.Array = job.Array.Job
+	for key := range choices(e.job, e.shape) {
+		e.buckets = append(e.buckets, c.queue.Add(key, e.ticket))
 	}
-	for key.Choice, key.Partition = range job.Spec.Partitions {
-		e.buckets = append(e.buckets, c.queue.Add(key, ticket))
-	}
-}
-
-// keyOf returns a job's bucket, less the partition and the array.
-func keyOf(user string, spec *api.JobSpec) sched.Key {
-	shape, err := json.Marshal(spec.Components)
-	if err != nil {
-		panic(err)
-	}
-	return sched.Key{
-		User: user, Account: spec.Account, QOS: spec.QOS,
-		Shape: string(shape), TimeLimit: spec.TimeLimit, TimeMin: spec.TimeMin,
-	}
-}
-
-// rebook brings the nodes' ledgers from one record of a job to the next. old may be nil.
-func (c *Cluster) rebook(old, job *model.Job) {
-	if old != nil {
-		for i, r := range old.Replicas {
-			if holds(old, i, r.Run) && !holds(job, i, r.Run) {
-				m := c.byName[r.Node]
-				c.runs.Delete(run{node: r.Node, id: r.Run})
-				m.ledger.Give(r.Replica, tenantOf(old, r))
-				c.queue.Freed(m.ledger)
-			}
-		}
-	}
-	for i, r := range job.Replicas {
-		if holds(job, i, r.Run) && !holds(old, i, r.Run) {
-			c.runs.Set(run{r.Node, r.Run, job.ID, i})
-			if m := c.byName[r.Node]; m != nil { // While loading, define makes the ledgers afterwards.
-				m.ledger.Take(r.Replica, tenantOf(job, r))
-			}
-		}
-	}
-}
-
-func holds(job *model.Job, i int, id model.RunID) bool {
-	return job != nil && i < len(job.Replicas) && job.Replicas[i].Run == id && !job.Replicas[i].Released
 }
 
 // runsOn returns the replicas that a node holds, in the order of their launch.

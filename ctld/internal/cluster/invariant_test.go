@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"unique"
 
 	"github.com/bits-and-blooms/bitset"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/ctld/internal/timeline"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -110,13 +112,15 @@ func (w *world) checkReload() {
 	for wake, ok := w.core.Wake(); ok && !wake.After(w.now); wake, ok = w.core.Wake() {
 		w.commit()
 	}
+	w.commit()
 	reloaded := w.load()
 	if reloaded.Unflushed() > 0 {
 		w.t.Fatalf("loading changed %d records: %+v", reloaded.Unflushed(), reloaded.batch.Changes[0])
 	}
+	reloaded.takeStock()
 	options := cmp.Options{
-		cmpopts.EquateEmpty(), cmpopts.IgnoreFields(api.Node{}, "Responding", "LastBusy"),
-		cmp.AllowUnexported(requestKey{}, member{}, tally{}, run{}, waiter{}, namesake{}, timer{}),
+		cmpopts.EquateEmpty(), cmpopts.EquateComparable(unique.Handle[string]{}), cmpopts.EquateApprox(1e-9, 0), cmpopts.IgnoreFields(api.Node{}, "Responding", "LastBusy"),
+		cmp.AllowUnexported(requestKey{}, member{}, tally{}, run{}, waiter{}, namesake{}, timer{}, licenseUse{}, timeline.Profile{}),
 		cmp.Exporter(func(t reflect.Type) bool { return t.PkgPath() == reflect.TypeFor[place.Node]().PkgPath() }),
 		cmp.Comparer(func(a, b bitset.BitSet) bool { return a.SymmetricDifferenceCardinality(&b) == 0 }),
 	}
@@ -136,9 +140,10 @@ func portray(c *Cluster) map[string]any {
 		free = append(free, m.ledger)
 	}
 	return map[string]any{
-		"jobs": jobs, "gates": gates, "counters": c.counters, "nodes": c.Nodes(admin), "accounts": c.Accounts(), "free": free,
+		"jobs": jobs, "gates": gates, "counters": c.counters, "nodes": c.Nodes(c.now, admin), "accounts": c.Accounts(), "free": free,
 		"members": c.members.Items(), "tallies": c.tallies.Values(), "runs": c.runs.Items(), "keys": c.keys, "unended": c.unended,
-		"waiters": c.waiters.Items(), "namesakes": c.namesakes.Items(), "limits": c.limits.Items(),
+		"waiters": c.waiters.Items(), "namesakes": c.namesakes.Items(), "plans": c.board.Plans(), "licensed": c.licensed, "tasks": c.tasks,
+		"shares": c.Shares(c.now), "quotas": c.Quotas(), "reservations": c.Reservations(c.now),
 		"timers": slices.DeleteFunc(c.timers.Items(), func(t timer) bool { return t.node != "" }),
 	}
 }

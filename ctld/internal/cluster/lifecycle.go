@@ -1,38 +1,40 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
-	"github.com/sluice-hpc/sluice/ctld/internal/place"
 	"github.com/sluice-hpc/sluice/ctld/internal/sched"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/internal/nodeproto"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
-// An attempt moves one way, and only through the functions of this file:
+// An attempt moves one way, and only through the functions of this file and suspend.go:
 //
+//	                  SUSPENDED --stop--,
+//	                     | ^            v
 //	PENDING --start--> RUNNING --stop--> COMPLETING --release--> a final state
-//	   \--stop--> CANCELLED                                         \--restart--> PENDING, next attempt
+//	   \--stop--> CANCELLED, DEADLINE                               \--restart--> PENDING, next attempt
 
 // start gives a pending job, or the first of its tasks, an allocation.
-func (c *Cluster) start(job *model.Job, b *sched.Binding, limit api.Minutes, placed []place.Placed) {
-	if job.Array != nil {
-		job, _ = c.split(job, api.Indices(job.Array.Tasks.Min()))
+func (c *Cluster) start(job *model.Job, b *sched.Binding, a sched.Allocation) {
+	job = c.edit(c.firstTask(job))
+	job.Rank = shown(c.priorityIn(b.Key, job))
+	job.State, job.Started, job.Partition, job.Replicas = api.JobRunning, c.now, b.Partition, replicasOf(b, a)
+	reservation := c.reservationFor(b, a)
+	if was := job.Spec; was.TimeLimit != a.Limit || len(was.Partitions) > 1 || was.QOS != b.QOS || was.Reservation != reservation {
+		spec := withDefaultMemory(*was, &b.Pool.Partition)
+		spec.TimeLimit, spec.QOS, spec.Reservation, job.Spec = a.Limit, b.QOS, reservation, &spec
 	}
-	job = c.edit(job)
-	job.State, job.Started, job.Partition = api.JobRunning, c.now, b.Partition.Name
-	if job.Spec.TimeLimit != limit || len(job.Spec.Partitions) > 1 {
-		spec := withDefaultMemory(*job.Spec, &b.Partition.Partition)
-		spec.TimeLimit, job.Spec = limit, &spec
-	}
-	for _, p := range placed {
-		job.Replicas = append(job.Replicas, model.Replica{
-			Replica: p.Replica, Run: c.counters.NextRun, Exclusive: b.Demand.Tenant(p.Component).Exclusive,
-		})
+	for i := range job.Replicas {
+		job.Replicas[i].Run = c.counters.NextRun
 		c.counters.NextRun++
 	}
+	tab := c.book.Tab(chargeIn(b.Key))
+	job.Bill = &model.Bill{Billing: c.price(b.Partition, model.Sum(job.Replicas, b.Licenses)), Factor: tab.Factor(), Scopes: tab.Metered()}
+	job.Curfew = c.curfew(job)
 	c.put(job)
 	c.store(batchStep(job))
 	for i := range job.Replicas {
@@ -40,8 +42,12 @@ func (c *Cluster) start(job *model.Job, b *sched.Binding, limit api.Minutes, pla
 	}
 }
 
-func tenantOf(job *model.Job, r model.Replica) place.Tenant {
-	return place.Tenant{User: job.Owner.User, Exclusive: r.Exclusive}
+// firstTask returns a pending job, or the first of its tasks as a record of its own.
+func (c *Cluster) firstTask(job *model.Job) *model.Job {
+	if job.Array != nil {
+		job, _ = c.split(job, api.Indices(job.Array.Tasks.Min()))
+	}
+	return job
 }
 
 func (c *Cluster) launch(job *model.Job, replica int) {
@@ -71,19 +77,25 @@ func (c *Cluster) signal(job *model.Job, s nodeproto.Signal) {
 // have confirmed that its processes are gone.
 func (c *Cluster) stop(job *model.Job, ending model.Ending) {
 	job = c.edit(job)
-	if job.Ending == nil {
-		job.Ended = c.now
-	}
 	job.Ending = &ending
 	if job.State == api.JobPending {
-		job.State = ending.State
+		job.Rank = c.priority(job)
+		job.State, job.Ended = ending.State, c.now
 		c.put(job)
 		return
 	}
-	job.State = api.JobCompleting
+	complete(job, c.now)
 	c.put(job)
 	c.stopReplicas(job)
-	c.queue.Reconsider() // Its resources will be free sooner than was promised.
+}
+
+// complete marks an active job as having ended then, unless it has already.
+func complete(job *model.Job, at time.Time) {
+	if job.State == api.JobSuspended {
+		at = laterOf(at, job.Suspension.Since)
+		endPause(job, at)
+	}
+	job.State, job.Ended = api.JobCompleting, cmp.Or(job.Ended, at)
 }
 
 func (c *Cluster) stopReplicas(job *model.Job) {
@@ -124,11 +136,11 @@ func (c *Cluster) release(held run, report nodeproto.Report) {
 		report.Exit = api.ExitStatus{Signal: launchFailureSignal}
 	}
 
-	running := job.State == api.JobRunning
-	if running || (held.replica == 0 && overtaken(job, report)) {
-		ending := endingOf(job, held, report)
-		job.State, job.Ended, job.Ending = api.JobCompleting, ended, &ending
+	running := job.State != api.JobCompleting
+	if job.Ending == nil || (held.replica == 0 && overtaken(job, report)) {
+		job.Ended, job.Ending = time.Time{}, new(endingOf(job, held, report))
 	}
+	complete(job, ended)
 	if held.replica == 0 {
 		if job.Exit, job.Drained = report.Exit, job.Drained+1; report.Fault != nodeproto.FaultNode && report.Fault != nodeproto.FaultUnkillable {
 			job.Drained = 0
@@ -147,7 +159,7 @@ func (c *Cluster) release(held run, report nodeproto.Report) {
 	job.State = job.Ending.State
 	if job.Ending.Requeue {
 		c.store(job) // For the history alone: nothing may see the job as ended.
-		job = nextAttempt(job, c.now)
+		job = c.nextAttempt(job)
 	}
 	c.put(job)
 }
@@ -182,11 +194,18 @@ func endingOf(job *model.Job, held run, report nodeproto.Report) model.Ending {
 const maxDrained = 3
 
 // nextAttempt returns the pending record that follows one that has ended.
-func nextAttempt(ended *model.Job, now time.Time) *model.Job {
+func (c *Cluster) nextAttempt(ended *model.Job) *model.Job {
 	next := &model.Job{
 		ID: ended.ID, Attempt: ended.Attempt + 1, Array: ended.Array, Owner: ended.Owner, Key: ended.Key,
 		Spec: ended.Spec, Requested: ended.Requested, Script: ended.Script, Arguments: ended.Arguments, Environment: ended.Environment,
-		State: api.JobPending, Hold: ended.Hold, Submitted: now, Drained: ended.Drained,
+		State: api.JobPending, Hold: ended.Hold, Waived: ended.Waived, Submitted: c.now, Drained: ended.Drained,
+	}
+	delay := c.config.RequeueDelay
+	if stop := ended.Ending.Stop; stop != nil && stop.Cause == api.StopPreempted {
+		delay = c.config.Preempt.RequeueDelay
+	}
+	if delay > 0 {
+		next.Retry = c.now.Add(delay)
 	}
 	if next.Drained >= maxDrained && next.Hold != model.HeldByAdmin {
 		next.Hold = model.HeldAfterFaults
@@ -198,7 +217,6 @@ func batchStep(job *model.Job) *model.Step {
 	first := job.Replicas[0]
 	allocated := api.TRES{}
 	model.Count(allocated, first.Replica)
-	delete(allocated, api.ResourceBilling)
 	return &model.Step{Job: job.ID, Attempt: job.Attempt, Step: api.Step{
 		ID: api.BatchStep, Name: "batch", State: api.JobRunning, Started: job.Started,
 		Nodes: first.Node, Tasks: 1, Allocated: allocated,

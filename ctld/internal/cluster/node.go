@@ -13,6 +13,7 @@ import (
 type node struct {
 	*model.Node
 	spec       *api.NodeSpec // Nil for the record of a node that is no longer defined.
+	index      uint          // That of its ledger.
 	partitions []string
 	responding bool
 	lastBusy   time.Time
@@ -74,7 +75,7 @@ func (c *Cluster) editNode(name string, change func(*model.Node)) {
 func (c *Cluster) refresh(m *machine) {
 	n := c.node(m.name)
 	if inService := n.Incarnation != "" && !n.Down && !n.Drain; inService != m.inService {
-		m.inService = inService
+		m.inService, c.stockMoved = inService, true
 		c.queue.ServiceChanged()
 	}
 	if m.ready() {

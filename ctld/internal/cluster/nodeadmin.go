@@ -83,8 +83,8 @@ func (c *Cluster) evacuate(m *machine, why string) {
 		c.loseRuns(m, why)
 	}
 	for _, held := range c.runsOn(m.name) {
-		if job := c.Job(held.job); job.State == api.JobRunning {
-			c.stop(job, nodeFailure(job, m.name, why))
+		if job := c.Job(held.job); job.State != api.JobCompleting {
+			c.stop(job, *cmp.Or(job.Ending, new(nodeFailure(job, m.name, why))))
 		}
 	}
 }

@@ -2,19 +2,21 @@ package cluster
 
 import (
 	"slices"
+	"time"
 
 	"github.com/sluice-hpc/sluice/pkg/api"
 	"github.com/sluice-hpc/sluice/pkg/hostlist"
 )
 
 // Nodes lists the nodes and partitions.
-func (v *View) Nodes(caller Caller) api.NodeList {
+func (v *View) Nodes(now time.Time, caller Caller) api.NodeList {
 	list := api.NodeList{Nodes: []api.Node{}, Partitions: append([]api.Partition{}, v.partitions...)}
 	for i := range list.Partitions {
 		list.Partitions[i].Closed = !admitsGroups(&list.Partitions[i], caller)
 	}
 	for _, n := range v.nodes.Values() {
 		if public := v.publicNode(n); public.CPUs > 0 || public.Jobs > 0 {
+			public.Reservation, public.Maintenance = v.reservedAt(now, n.index)
 			list.Nodes = append(list.Nodes, public)
 		}
 	}
@@ -38,7 +40,7 @@ func (v *View) publicNode(n *node) api.Node {
 			public.Owner = job.Owner.User
 		}
 		for _, granted := range replica.Resources {
-			if granted.Name != api.ResourceMemory || v.config.CountMemory {
+			if (granted.Name != api.ResourceMemory || v.config.CountMemory) && (granted.Name != api.ResourceCPU || job.Suspension == nil) {
 				public.Allocated = addResource(public.Allocated, granted)
 			}
 		}

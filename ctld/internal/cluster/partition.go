@@ -84,6 +84,10 @@ func editPartition(p *api.Partition, u api.PartitionUpdate) {
 	set(&p.LeastLoaded, u.LeastLoaded)
 	set(&p.PriorityTier, u.PriorityTier)
 	set(&p.PriorityJobFactor, u.PriorityJobFactor)
+	set(&p.QOS, u.QOS)
+	set(&p.RequireReservation, u.RequireReservation)
+	set(&p.PreemptMode, u.PreemptMode)
+	set(&p.GraceSeconds, u.GraceSeconds)
 	p.MaxTime, p.OverTime = cmp.Or(p.MaxTime, api.Unlimited), cmp.Or(u.OverTime, p.OverTime)
 }
 
@@ -100,6 +104,9 @@ func (u UpdatePartition) apply(c *Cluster) (Done, error) {
 	}
 	if c.partition(u.Name) == nil {
 		return Done{}, api.Errorf(api.ErrPartition, "there is no partition %q", u.Name).About(u.Name)
+	}
+	if u.QOS != nil && *u.QOS != "" && c.accounts.QOS(*u.QOS) == nil {
+		return Done{}, api.Errorf(api.ErrQOS, "there is no QOS %q", *u.QOS).About(*u.QOS)
 	}
 	if u.Nodes != nil && *u.Nodes != allNodes {
 		if _, err := c.expand(*u.Nodes); err != nil {

@@ -211,7 +211,7 @@ func (s *scenario) listing() string {
 		}
 		fmt.Fprintln(&out, strings.Join(strings.Fields(strings.Join(words, " ")), " "))
 	}
-	for i, n := range s.view.Nodes(admin).Nodes {
+	for i, n := range s.view.Nodes(s.now, admin).Nodes {
 		if n.Down || n.Drain {
 			fmt.Fprintf(&out, "%s is out of service: %s\n", n.Name, n.Note.Text)
 		}

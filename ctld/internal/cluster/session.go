@@ -131,7 +131,12 @@ func (c *Cluster) reconcile(m *machine, session SessionID, hello nodeproto.Hello
 		delete(m.stale, held.id)
 		if job.State == api.JobCompleting {
 			c.stopReplica(job, job.Replicas[held.replica])
-		} else if job.Warned && held.replica == 0 {
+			continue
+		}
+		if job.Suspension != nil || job.Paused > 0 {
+			c.pauseReplica(job, job.Replicas[held.replica])
+		}
+		if job.Warned && held.replica == 0 {
 			c.warn(job)
 		}
 	}

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"github.com/sluice-hpc/sluice/ctld/internal/sched"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -49,8 +48,8 @@ func (c *Cluster) draft(s Submit) (*model.Job, lookup, error) {
 	if err := c.requireIntact(); err != nil {
 		return nil, nil, err
 	}
-	if spec := asked.Spec; (spec.Nice < 0 || spec.Priority != 0 || spec.AdminComment != "") && !c.operator(s.Caller) {
-		return nil, nil, api.Errorf(api.ErrDenied, "only an operator may set a priority, a negative nice value or an administrator's comment")
+	if spec := asked.Spec; (spec.Nice < 0 || spec.Priority != 0 || spec.SiteFactor != 0 || spec.AdminComment != "") && !c.operator(s.Caller) {
+		return nil, nil, api.Errorf(api.ErrDenied, "only an operator may set a priority, a site factor, a negative nice value or an administrator's comment")
 	}
 	job := &model.Job{
 		ID: c.counters.NextJob, Owner: s.Caller.Identity, Key: asked.Key, State: api.JobPending, Submitted: c.now,
@@ -69,7 +68,8 @@ func (c *Cluster) draft(s Submit) (*model.Job, lookup, error) {
 	if err := c.enter(s.Caller, &asked.Spec); err != nil {
 		return nil, nil, err
 	}
-	if job.Spec, job.Requested, err = c.admit(s.Caller.User, asked.Spec); err != nil || asked.Dependency.IsZero() {
+	job.Spec = &asked.Spec
+	if err := c.admit(job, s.Caller.groups(), nil); err != nil || asked.Dependency.IsZero() {
 		return job, nil, err
 	}
 	var known lookup
@@ -88,48 +88,4 @@ func (c *Cluster) newArray(id api.JobID, asked *api.ArrayRequest) (*api.Array, e
 		Job: id, Tasks: asked.Tasks, Folded: true, Limit: asked.Limit,
 		Count: asked.Tasks.Len(), Min: asked.Tasks.Min(), Max: asked.Tasks.Max(), Step: max(1, asked.Step),
 	}, nil
-}
-
-// Estimate says when a submission would start, and queues nothing.
-type Estimate Submit
-
-func (e Estimate) apply(c *Cluster) (best api.Estimate, err error) {
-	if err := c.Require(e.Caller, api.LevelNone); err != nil {
-		return best, err
-	}
-	job, _, err := c.draft(Submit(e))
-	if err != nil {
-		return best, err
-	}
-	key := keyOf(job.Owner.User, job.Spec)
-	for _, key.Partition = range job.Spec.Partitions {
-		d := c.demandOf(key, job.Spec)
-		if breach := c.breach(key, d); breach != nil {
-			err = breach.err
-			continue
-		}
-		b := c.bind(key, job.Spec)
-		if b.Refusal.Code != "" {
-			err = api.Errorf(api.ErrPartitionClosed, "partition %s would not start the job: %s", key.Partition, b.Refusal.Code)
-			continue
-		}
-		start, placed := sched.Estimate(c.now, b, scheduling{c})
-		if placed == nil {
-			err = api.Errorf(api.ErrUnsatisfiable, "too few nodes of partition %s are in service", key.Partition)
-			continue
-		}
-		if job.Spec.Begin.After(start) {
-			start = job.Spec.Begin
-		}
-		if best.Job == 0 || start.Before(best.Start) {
-			best = api.Estimate{Job: job.ID, Start: start, Partition: key.Partition, Nodes: sched.NodeList(placed)}
-			for _, p := range placed {
-				best.CPUs += api.Total(p.Resources, api.ResourceCPU).Whole()
-			}
-		}
-	}
-	if best.Job == 0 {
-		return best, err
-	}
-	return best, nil
 }

@@ -29,16 +29,29 @@ func earliest(a, b time.Time) time.Time {
 	return a
 }
 
+func laterOf(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// reached reports whether a time, where zero stands for never, has come.
+func (c *Cluster) reached(t time.Time) bool { return !t.IsZero() && !t.After(c.now) }
+
 // due returns the next moment at which time alone changes a job, or zero.
 func (c *Cluster) due(job *model.Job) (next time.Time) {
 	switch {
 	case job.State.Ended():
 		return job.Ended.Add(c.config.Retention())
 	case job.State == api.JobRunning:
-		return earliest(c.warningAt(job), c.killAt(job))
-	case job.State == api.JobPending && job.Spec.Begin.After(c.now):
-		next = job.Spec.Begin
+		return earliest(c.warningAt(job), cmp.Or(job.EvictAt, c.killAt(job)))
+	case job.State != api.JobPending:
+		return time.Time{}
+	case job.Begin().After(c.now):
+		next = job.Begin()
 	}
+	next = earliest(next, dropAt(job))
 	for _, condition := range job.Dependency.Conditions {
 		next = earliest(next, condition.Due)
 	}
@@ -60,18 +73,17 @@ func (c *Cluster) killAt(job *model.Job) time.Time {
 	}
 	limit, limited := job.Limit()
 	if !limited || grace == api.Unlimited {
-		return time.Time{}
+		return job.Curfew
 	}
-	return model.After(limit, grace)
+	return earliest(model.After(limit, grace), job.Curfew)
 }
 
-// freedAt returns when the scheduler may count on an active job's resources.
-func (c *Cluster) freedAt(job *model.Job) time.Time {
-	if job.State == api.JobCompleting {
-		return job.Ended
+// dropAt returns when a pending job is dropped for its deadline, or zero. Users give deadlines to the second.
+func dropAt(job *model.Job) time.Time {
+	if job.Spec.Deadline.IsZero() {
+		return time.Time{}
 	}
-	limit, _ := job.Limit()
-	return limit
+	return lastChance(job.Spec).Add(time.Second)
 }
 
 // timerBudget is the most timers that one Flush fires, so that a burst of them
@@ -97,13 +109,18 @@ func (c *Cluster) fireTimers() {
 
 func (c *Cluster) onTime(job *model.Job) {
 	c.touching = job.ID
-	reached := func(t time.Time) bool { return !t.IsZero() && !t.After(c.now) }
 	switch {
+	case job.State == api.JobPending && c.reached(dropAt(job)):
+		job = c.edit(job)
+		job.Exit.Code = 1 // As in Slurm.
+		c.stop(job, model.Ending{State: api.JobDeadline, Stop: &api.Stop{Cause: api.StopDeadline}})
 	case job.State == api.JobPending:
 		if !c.reconsider(job, nil) {
 			c.refile(job) // Its begin time has come, which changes nothing that is stored.
 		}
-	case reached(c.killAt(job)):
+	case c.reached(job.EvictAt):
+		c.stop(job, *job.Ending)
+	case job.EvictAt.IsZero() && c.reached(c.killAt(job)):
 		c.stop(job, model.Ending{State: api.JobTimeout, Stop: &api.Stop{Cause: api.StopTimeLimit}})
 	default:
 		job = c.edit(job)

@@ -45,6 +45,7 @@ func (u Update) apply(c *Cluster) (api.ActionResult, error) {
 		return func(job *model.Job) {
 			job = c.edit(job)
 			job.Spec, job.Requested, job.Hold, job.Until = edited.Spec, edited.Requested, edited.Hold, edited.Until
+			job.Waived, job.Retry, job.Claim = edited.Waived, edited.Retry, edited.Claim
 			if job.Array != nil && u.ArrayLimit != nil {
 				array := *job.Array
 				array.Limit, job.Array = *u.ArrayLimit, &array
@@ -62,7 +63,8 @@ func (u Update) apply(c *Cluster) (api.ActionResult, error) {
 // edit returns a copy of the job with its new spec and hold, if the caller may make those changes.
 func (u Update) edit(c *Cluster, job *model.Job) (*model.Job, error) {
 	waitingOnly := u.Partitions != nil || u.Account != nil || u.QOS != nil || u.TimeMin != nil || u.Begin != nil ||
-		u.Dependency != nil || u.WorkDir != nil || u.Stdin != nil || u.Stdout != nil || u.Stderr != nil || u.Shape != nil
+		u.Dependency != nil || u.WorkDir != nil || u.Stdin != nil || u.Stdout != nil || u.Stderr != nil || u.Shape != nil ||
+		u.QOSChoices != nil || u.Reservation != nil || u.Licenses != nil || u.Deadline != nil
 	switch {
 	case waitingOnly && job.State != api.JobPending:
 		return nil, api.Errorf(api.ErrJobNotPending, "job %v has started", job.Ref())
@@ -76,8 +78,14 @@ func (u Update) edit(c *Cluster, job *model.Job) (*model.Job, error) {
 	edited, spec := c.edit(job), u.editSpec(job)
 	edited.Spec = &spec
 	if u.End != nil || u.TimeLimit != nil || u.TimeLimitDelta != 0 {
-		edited.Until = time.Time{}
+		edited.Until, edited.Waived = time.Time{}, c.operator(u.Caller)
 		set(&edited.Until, u.End)
+	}
+	if u.Begin != nil {
+		edited.Retry = time.Time{}
+	}
+	if u.Reservation != nil && job.Hold == model.HeldUnreserved {
+		edited.Hold = model.NotHeld
 	}
 	if u.Priority != nil && *u.Priority == 0 {
 		edited.Hold, spec.Priority = c.holdBy(u.Caller, false), job.Spec.Priority
@@ -88,14 +96,17 @@ func (u Update) edit(c *Cluster, job *model.Job) (*model.Job, error) {
 	if job.State != api.JobPending || (!waitingOnly && spec.TimeLimit == job.Spec.TimeLimit) {
 		return edited, nil
 	}
-	if u.Partitions != nil {
+	if u.Partitions != nil || u.Reservation != nil {
 		if err := c.enter(u.Caller, &spec); err != nil {
 			return nil, err
 		}
 	}
-	var err error
-	edited.Spec, edited.Requested, err = c.admit(job.Owner.User, spec)
-	return edited, err
+	var groups []string
+	if u.Reservation != nil && !c.operator(u.Caller) {
+		groups = u.Caller.groups()
+	}
+	edited.Claim = nil
+	return edited, c.admit(edited, groups, job)
 }
 
 // authorise refuses an ordinary user what would give a job more than it had.
@@ -111,8 +122,10 @@ func (u Update) authorise(c *Cluster, job, edited *model.Job) error {
 		return denied("raise the time limit of a job that has started")
 	case is.Nice < was.Nice:
 		return denied("lower a nice value")
-	case is.Priority != was.Priority && is.Priority > job.Priority():
+	case is.Priority != was.Priority && (is.Priority > c.priority(job) || job.Hold != model.NotHeld):
 		return denied("raise a priority")
+	case is.SiteFactor != was.SiteFactor:
+		return denied("set a site factor")
 	case is.AdminComment != was.AdminComment:
 		return denied("set the administrator's comment")
 	case edited.Hold != job.Hold:
@@ -134,7 +147,15 @@ func (u Update) editSpec(job *model.Job) api.JobSpec {
 	set(&spec.Priority, u.Priority)
 	set(&spec.Partitions, u.Partitions)
 	set(&spec.Account, u.Account)
-	set(&spec.QOS, u.QOS)
+	if u.QOS != nil {
+		spec.QOS, spec.QOSChoices = *u.QOS, nil
+	}
+	set(&spec.QOSChoices, u.QOSChoices)
+	set(&spec.SiteFactor, u.SiteFactor)
+	set(&spec.NoPreempt, u.NoPreempt)
+	set(&spec.Reservation, u.Reservation)
+	set(&spec.Licenses, u.Licenses)
+	set(&spec.Deadline, u.Deadline)
 	set(&spec.TimeMin, u.TimeMin)
 	set(&spec.Begin, u.Begin)
 	set(&spec.Batch.WorkDir, u.WorkDir)
@@ -154,7 +175,7 @@ func (u Update) timeLimit(job *model.Job) api.Minutes {
 	minutes := int64(job.Spec.TimeLimit)
 	switch {
 	case u.End != nil:
-		minutes = int64((u.End.Sub(job.Started) + time.Minute - 1) / time.Minute)
+		minutes = int64((u.End.Sub(job.Started) - job.Paused + time.Minute - 1) / time.Minute)
 	case u.TimeLimit != nil:
 		return cmp.Or(*u.TimeLimit, api.Unlimited) // As for sbatch --time=0.
 	case u.TimeLimitDelta == 0 || job.Spec.TimeLimit == 0 || job.Spec.TimeLimit == api.Unlimited:

@@ -7,7 +7,9 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/account"
+	"github.com/sluice-hpc/sluice/ctld/internal/calendar"
 	"github.com/sluice-hpc/sluice/ctld/internal/sched"
+	"github.com/sluice-hpc/sluice/ctld/internal/usage"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -21,17 +23,25 @@ type View struct {
 	counters model.Counters
 	rewind   *model.Rewind
 
-	jobs     *btree.Map[api.JobID, *entry]
-	members  *btree.BTreeG[member] // The records of each array.
-	tallies  *btree.Map[api.JobID, tally]
-	runs     *btree.BTreeG[run] // The replicas that each node holds.
-	verdicts *sched.Verdicts
+	jobs    *btree.Map[api.JobID, *entry]
+	members *btree.BTreeG[member] // The records of each array.
+	tallies *btree.Map[api.JobID, tally]
+	runs    *btree.BTreeG[run] // The replicas that each node holds.
+	holders *btree.Map[api.JobID, *tenure]
+	outlook sched.Outlook
+	meters  usage.Meters
+	ranking *ranking
 
 	nodes      *btree.Map[string, *node]
 	partitions []api.Partition
 	edits      *btree.Map[string, *model.PartitionEdit]
+	// totals has what each partition has, and supply what the cluster's nodes in service do.
+	totals       map[string]api.TRES
+	supply       api.TRES
+	reservations []*calendar.Reservation // By name.
 
 	accounts    *account.Tree
+	tree        api.Accounts // The same, as lists.
 	hosts       *btree.Map[string, *model.Member]
 	revocations *btree.Map[string, *model.Revocation]
 }
@@ -41,6 +51,7 @@ func newView(config *model.Config, state *model.State) View {
 		epoch: state.Epoch, config: config, counters: state.Counters,
 		jobs: new(btree.Map[api.JobID, *entry]), members: newIndex(member.compare),
 		tallies: new(btree.Map[api.JobID, tally]), runs: newIndex(run.compare),
+		holders: new(btree.Map[api.JobID, *tenure]), meters: usage.New(),
 		nodes: new(btree.Map[string, *node]), edits: new(btree.Map[string, *model.PartitionEdit]),
 		hosts: new(btree.Map[string, *model.Member]), revocations: new(btree.Map[string, *model.Revocation]),
 	}
@@ -50,7 +61,7 @@ func (c *Cluster) snapshot() *View {
 	v := c.View
 	v.jobs, v.members, v.tallies, v.runs = v.jobs.Copy(), v.members.Copy(), v.tallies.Copy(), v.runs.Copy()
 	v.nodes, v.edits, v.hosts, v.revocations = v.nodes.Copy(), v.edits.Copy(), v.hosts.Copy(), v.revocations.Copy()
-	v.verdicts = c.queue.Verdicts()
+	v.holders, v.meters, v.outlook = v.holders.Copy(), v.meters.Copy(), c.queue.Outlook()
 	return &v
 }
 
@@ -58,7 +69,7 @@ func (c *Cluster) snapshot() *View {
 func (v *View) Config() *model.Config { return v.config }
 
 // Accounts returns the account tree.
-func (v *View) Accounts() api.Accounts { return v.accounts.List() }
+func (v *View) Accounts() api.Accounts { return v.tree }
 
 // Describe returns what the core knows of api.Cluster.
 func (v *View) Describe(caller Caller) api.Cluster {
@@ -118,17 +129,24 @@ func (v *View) Jobs(now time.Time, caller Caller, q api.JobQuery) (api.JobList, 
 
 func (v *View) public(m match) api.Job {
 	job := m.part.Public()
+	job.Priority = m.job.Priority(v.priority(m.job))
+	if m.job.Active() && v.preemptible(m.job).After(job.Started) {
+		job.Preemptible = v.preemptible(m.job)
+	}
 	if job.State != api.JobPending {
 		return job
 	}
 	job.Reason.Code = m.gate
 	for i, b := range m.buckets {
-		verdict, _ := v.verdicts.Get(b.ID())
-		reason, expected := verdict.For(job.ID)
+		verdict, _ := v.outlook.Verdicts.Get(b.ID())
+		reason := verdict.For(job.ID)
 		// Of several partitions, one in which the job is only waiting its turn says the most.
 		if i == 0 || reason.Code == api.ReasonResources || (reason.Code == api.ReasonPriority && job.Reason.Code != api.ReasonResources) {
-			job.Reason, job.Expected = reason, expected
+			job.Reason = reason
 		}
+	}
+	if expected, known := v.outlook.Expected[job.ID]; known && m.gate == "" {
+		job.Expected = &expected
 	}
 	return job
 }

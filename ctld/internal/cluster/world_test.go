@@ -43,7 +43,7 @@ func testConfig(nodes int) *model.Config {
 	defaults := api.Defaults{Memory: api.MemoryRate{MiB: 500, Per: api.PerCPU}}
 	config := &model.Config{
 		ClusterName: "test", GRESTypes: []string{"gpu"}, CountMemory: true, Backfill: model.BackfillConfig{Enabled: true, Depth: model.DefaultBackfillDepth}, Unit: model.UnitCPU,
-		FirstJobID: 1, MaxArraySize: 1001, MaxJobCount: 10_000, MinJobAge: 5 * time.Minute, JobRequeue: true,
+		FirstJobID: 1, MaxArraySize: 1001, MaxJobCount: 10_000, MinJobAge: 5 * time.Minute, Zone: time.UTC, JobRequeue: true,
 		NodeTimeout: 5 * time.Minute, ReturnToService: model.ReturnIfSilenced,
 		Partitions: []api.Partition{
 			{Name: "all", AllNodes: true, Default: true, State: api.PartitionUp, MaxTime: api.Unlimited, DefaultTime: 60, Defaults: defaults, PriorityTier: 1},
@@ -199,7 +199,7 @@ func (w *world) hear(h *host, again bool) {
 func (w *world) settle() {
 	for busy := true; busy; {
 		w.commit()
-		busy = w.core.queue.Due()
+		busy = w.core.queue.Due(w.now)
 		for _, h := range w.hosts {
 			for ; len(h.inbox) > 0; busy = true {
 				w.deliver(h, false)

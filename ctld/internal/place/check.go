@@ -7,27 +7,21 @@ import (
 )
 
 // Check places the demand on its partition as if no job were running, and returns
-// what it asks for in all. If it can never fit, the error is an *api.Error and
-// the total is what its fewest nodes would come to.
-func (d *Demand) Check() (api.TRES, error) {
-	modest := Demand{}
-	for _, c := range d.components {
-		fewest := *c
-		fewest.ambition = c.minNodes
-		modest.components = append(modest.components, &fewest)
-	}
-	asked, placed := api.TRES{}, modest.Fit((*Node).Empty)
+// what it asks for in all and what it would be given. If it can never fit, the
+// error is an *api.Error and the total is what its fewest nodes would come to.
+func (d *Demand) Check() (api.TRES, []Placed, error) {
+	asked, placed := api.TRES{}, d.AtMost(0).Fit((*Node).Empty)
 	for _, p := range placed {
 		d.components[p.Component].count(asked, p.share, 1, p.On.pools[memoryPool].Amount)
 	}
 	if placed != nil {
-		return asked, nil
+		return asked, placed, nil
 	}
 	for _, c := range d.components {
 		nodes := int64(c.minNodes)
 		c.count(asked, share{max(c.least.tasks, divideUp(c.total.tasks, nodes)), divideUp(c.total.units, nodes)}, nodes, 0)
 	}
-	return asked, d.whyNever()
+	return asked, nil, d.whyNever()
 }
 
 // count adds what some nodes with the same share were asked to have, which is less
@@ -40,20 +34,15 @@ func (c *component) count(asked api.TRES, s share, nodes int64, nodeMemory api.A
 	asked[api.ResourceNode] += api.Units(nodes)
 	asked.Add(api.ResourceCPU, "", api.One.Times(cpus).Times(nodes))
 	asked.Add(api.ResourceMemory, "", c.memoryFor(nodeMemory, cpus, gpus).Times(nodes))
-	asked[api.ResourceBilling] = asked[api.ResourceCPU]
 }
 
 // whyNever names the resource that rules out every node for some component, if one does.
 func (d *Demand) whyNever() error {
 	for _, c := range d.components {
 		var lacking []api.ResourceName
-		smallest := c.least
-		if c.maxNodes == 1 {
-			smallest = share{max(c.total.tasks, c.least.tasks), c.total.units}
-		}
 		for _, o := range c.options {
 			for _, n := range slices.Concat(o.required, o.others) {
-				lacking = append(lacking, c.lacks(n.Empty(), smallest))
+				lacking = append(lacking, c.lacks(n.Empty(), c.least))
 			}
 		}
 		switch lacking = slices.Compact(lacking); {
@@ -64,4 +53,24 @@ func (d *Demand) whyNever() error {
 		}
 	}
 	return api.Errorf(api.ErrUnsatisfiable, "the partition has too few nodes that suit the job")
+}
+
+// Obstacle returns what keeps the demand from a node in that state: api.NodeUnsuited,
+// api.NodeTooSmall, api.NodeBusy or api.NodeFree, with the resource that is lacking.
+func (d *Demand) Obstacle(n *Node) (api.NodeCause, api.ResourceName) {
+	if d.CanUse(n) {
+		return api.NodeFree, ""
+	}
+	for _, c := range d.components {
+		if !slices.ContainsFunc(c.options, func(o option) bool { return slices.Contains(o.required, n) || slices.Contains(o.others, n) }) {
+			continue
+		}
+		if lacking := c.lacks(n.Empty(), c.least); lacking != "" {
+			return api.NodeTooSmall, lacking
+		}
+		if d.Reach.Test(n.Index) {
+			return api.NodeBusy, c.lacks(n, c.least)
+		}
+	}
+	return api.NodeUnsuited, ""
 }

@@ -3,9 +3,11 @@ package place
 import (
 	"cmp"
 	"slices"
+	"unique"
 
 	"github.com/bits-and-blooms/bitset"
 
+	"github.com/sluice-hpc/sluice/ctld/internal/timeline"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -23,6 +25,8 @@ type Demand struct {
 	components []*component
 	// Reach has the Index of each node that the demand might be given.
 	Reach bitset.BitSet
+
+	needs map[unique.Handle[string]]timeline.Room // By class of node.
 }
 
 type component struct {
@@ -236,6 +240,10 @@ func (c *component) limitNodes(p *Partition) {
 		c.minNodes = max(c.minNodes, p.MinNodes)
 	}
 	c.ambition = min(max(c.ambition, c.minNodes), c.maxNodes)
+	if c.maxNodes == 1 {
+		c.least = share{max(c.total.tasks, c.least.tasks), c.total.units}
+		c.most = c.least
+	}
 }
 
 func (c *component) markReach(reach *bitset.BitSet) {
@@ -260,6 +268,17 @@ func (d *Demand) Nodes() (least, most int) {
 	return least, most
 }
 
+// AtMost returns the demand with each component kept to n nodes, or to its fewest if that is more.
+func (d *Demand) AtMost(n int) *Demand {
+	modest := &Demand{Reach: d.Reach}
+	for _, c := range d.components {
+		fewer := *c
+		fewer.ambition = max(c.minNodes, min(c.ambition, n))
+		modest.components = append(modest.components, &fewer)
+	}
+	return modest
+}
+
 // LeastDistinct returns a number of nodes below which the demand cannot fit.
 func (d *Demand) LeastDistinct() uint {
 	least := 0
@@ -267,6 +286,11 @@ func (d *Demand) LeastDistinct() uint {
 		least = max(least, c.minNodes)
 	}
 	return uint(least)
+}
+
+// Elastic reports whether more room on one node lets the demand do with less on another.
+func (d *Demand) Elastic() bool {
+	return len(d.components) > 1 || d.components[0].least != d.components[0].most
 }
 
 // Tenant returns how a component holds its nodes.

@@ -8,8 +8,10 @@
 package place
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"unique"
 
 	"github.com/bits-and-blooms/bitset"
 
@@ -26,6 +28,7 @@ type Node struct {
 	onlyUser    string
 	unit        model.AllocationUnit
 	countMemory bool
+	class       unique.Handle[string] // The same for nodes on which any job needs the same.
 
 	pools   []pool // CPUs, memory, then generic resources.
 	tenants map[Tenant]int
@@ -45,7 +48,8 @@ type pool struct {
 	held bitset.BitSet // Those of its devices that are granted.
 }
 
-// Tenant is whoever holds a replica, as far as other jobs are concerned.
+// Tenant is whoever holds a replica, as far as other jobs are concerned. The zero
+// Tenant is a suspended job, which keeps nobody away.
 type Tenant struct {
 	User      string
 	Exclusive api.Exclusive
@@ -59,7 +63,7 @@ func NewNode(index uint, spec *api.NodeSpec, onlyUser string, config *model.Conf
 	}, spec.GRES...)
 	empty := &Node{
 		Index: index, Spec: spec, onlyUser: onlyUser, unit: config.Unit, countMemory: config.CountMemory,
-		tenants: map[Tenant]int{},
+		tenants: map[Tenant]int{}, class: unique.Make(fmt.Sprint(spec.Sockets, spec.CoresPerSocket, resources)),
 	}
 	for _, r := range resources {
 		empty.pools = append(empty.pools, pool{Resource: r, free: r.Amount})
@@ -82,17 +86,6 @@ func (n *Node) Clone() *Node {
 	return &clone
 }
 
-// Within returns a ledger with n's devices that admits only what later, a
-// forecast of the same node, has room for as well.
-func (n *Node) Within(later *Node) *Node {
-	both := n.Clone()
-	maps.Copy(both.tenants, later.tenants)
-	for i := range both.pools {
-		both.pools[i].free = min(both.pools[i].free, later.pools[i].free)
-	}
-	return both
-}
-
 // Take enters a replica in the ledger.
 func (n *Node) Take(r api.Replica, t Tenant) { n.book(r, t, true) }
 
@@ -104,9 +97,18 @@ func (n *Node) book(r api.Replica, t Tenant, taking bool) {
 	if !taking {
 		sign = -1
 	}
-	if n.tenants[t] += int(sign); n.tenants[t] == 0 {
+	if n.tenants[t] += int(sign); n.tenants[t] == 0 || t == (Tenant{}) {
 		delete(n.tenants, t)
 	}
+	n.match(r, func(i int, amount api.Amount, device int) {
+		if n.pools[i].free -= sign * amount; device >= 0 {
+			n.pools[i].held.SetTo(uint(device), taking)
+		}
+	})
+}
+
+// match visits each device that a replica holds, and each amount that has none, with its pool.
+func (n *Node) match(r api.Replica, visit func(pool int, amount api.Amount, device int)) {
 	for _, granted := range r.Resources {
 		for i := range n.pools {
 			p := &n.pools[i]
@@ -114,17 +116,27 @@ func (n *Node) book(r api.Replica, t Tenant, taking bool) {
 				continue
 			}
 			if granted.Devices.IsZero() && p.Type == granted.Type {
-				p.free -= sign * granted.Amount
+				visit(i, granted.Amount, -1)
 			}
 			// Devices are matched by number, so they stay taken if their model is renamed.
 			for device := range granted.Devices.All() {
 				if p.Devices.Has(device) {
-					p.held.SetTo(uint(device), taking)
-					p.free -= sign * api.One
+					visit(i, api.One, device)
 				}
 			}
 		}
 	}
+}
+
+// Regrant returns a suspended replica with as many CPUs as it had, from those that are free, if there are enough.
+func (n *Node) Regrant(r api.Replica, t Tenant) (api.Replica, bool) {
+	cpus := api.Total(r.Resources, api.ResourceCPU)
+	if cpus > n.pools[cpuPool].free || !n.admits(t) {
+		return r, false
+	}
+	r.Resources = slices.Clone(r.Resources)
+	r.Resources[slices.IndexFunc(r.Resources, func(r api.Resource) bool { return r.Name == api.ResourceCPU })] = n.pools[cpuPool].grant(cpus, n.grain())
+	return r, true
 }
 
 // admits reports whether t may be on the node beside those who are.
@@ -132,16 +144,18 @@ func (n *Node) admits(t Tenant) bool {
 	if n.onlyUser != "" && n.onlyUser != t.User {
 		return false
 	}
-	if t.Exclusive == api.ExclusiveNode {
-		return len(n.tenants) == 0
-	}
 	for other := range n.tenants {
-		private := t.Exclusive == api.ExclusiveUser || other.Exclusive == api.ExclusiveUser
-		if other.Exclusive == api.ExclusiveNode || (private && other.User != t.User) {
+		if t.Shuns(other) {
 			return false
 		}
 	}
 	return true
+}
+
+// Shuns reports whether two tenants cannot be on one node together.
+func (t Tenant) Shuns(other Tenant) bool {
+	private := t.Exclusive == api.ExclusiveUser || other.Exclusive == api.ExclusiveUser
+	return t.Exclusive == api.ExclusiveNode || other.Exclusive == api.ExclusiveNode || (private && other.User != t.User)
 }
 
 func (n *Node) cpusPerCore() int {

@@ -90,7 +90,7 @@ func TestShapes(t *testing.T) {
 			p.Defaults.MaxMemory = test.maxMemory
 			d, err := NewDemand([]api.Component{test.component}, "u1", p)
 			if err == nil {
-				_, err = d.Check()
+				_, _, err = d.Check()
 			}
 			got := string(api.CodeOf(err))
 			if err == nil {
@@ -114,7 +114,7 @@ func TestComponentsAreCountedExactlyAndPlacedWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if total, err := d.Check(); err != nil || total[api.ResourceCPU] != api.Units(7) || total[api.ResourceMemory] != api.Units(14*1024) {
+	if total, _, err := d.Check(); err != nil || total[api.ResourceCPU] != api.Units(7) || total[api.ResourceMemory] != api.Units(14*1024) {
 		t.Errorf("it comes to %v (%v)", total, err)
 	}
 	p.Members[2].Take(api.Replica{Resources: []api.Resource{{Name: api.ResourceMemory, Amount: api.Units(4000)}}}, Tenant{User: "u2"})

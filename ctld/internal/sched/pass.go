@@ -1,161 +1,199 @@
 package sched
 
 import (
-	"iter"
 	"slices"
 	"time"
 
 	"github.com/bits-and-blooms/bitset"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/ctld/internal/quota"
+	"github.com/sluice-hpc/sluice/ctld/internal/timeline"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 	"github.com/sluice-hpc/sluice/pkg/hostlist"
 )
 
-// Cluster is what a pass asks of the state around it.
-type Cluster interface {
-	// Bind applies the configuration to a bucket, given one of its jobs.
-	Bind(key Key, job api.JobID) *Binding
-	// Admit returns what forbids the bucket's first job to start just now, or no reason.
-	Admit(key Key, job api.JobID) api.Reason
-	// InService reports whether a node is expected to take work, and Ready whether it can just now.
-	InService(n *place.Node) bool
-	Ready(n *place.Node) bool
-	// Releases yields what running jobs hold, in the order in which their limits free it.
-	Releases() iter.Seq[Release]
-	// Start gives the job, or its first task, those replicas. It enters them in
-	// the ledgers and takes the job out of the queue.
-	Start(job api.JobID, b *Binding, limit api.Minutes, placed []place.Placed)
-}
-
-// Binding is what follows from a bucket's key and the configuration.
-type Binding struct {
-	Tier int
-	// Refusal is why the bucket cannot start until the configuration changes.
-	// The fields below count only without one.
-	Refusal api.Reason
-
-	Partition  *place.Partition
-	Demand     *place.Demand
-	NamesNodes bool // It asks for nodes by name.
-	// Limit is the time limit that its jobs want, and LeastLimit the one that they would settle for.
-	Limit, LeastLimit api.Minutes
-}
-
-// Release is a replica and when its job's limit will free it.
-type Release struct {
-	At      time.Time
-	On      *place.Node
-	Replica api.Replica
-	Tenant  place.Tenant
-}
-
-// passBudget is the most jobs that one pass starts, so that a large array does
-// not hold up a commit. The queue stays due if the budget ran out.
+// passBudget is the most jobs that one pass starts or evicts for, so that a large
+// array does not hold up a commit. The queue stays due if the budget ran out.
 const passBudget = 256
 
-// pass is one walk down the queue. The first bucket that cannot start on a set
-// of nodes is promised the earliest start there, and those behind it may start
-// only if that promise still holds.
+// pass is one walk down the queue. A job may start only if every start that is
+// promised to one ahead of it still holds.
 type pass struct {
+	*Queue
 	cluster Cluster
-	now     time.Time
+	board   *Board
+	config  model.BackfillConfig
+	clock   time.Time
+	now     timeline.Instant
 	freed   []*place.Node
+	budget  int
+	again   bool // It has made a bucket that it will not reach.
 
-	waiting []*Bucket // Those that hold a promise.
-	claims  map[*place.Node]claim
+	// Each round takes the buckets of one standing, and notes the best that it leaves for later.
+	standing, nextStanding quota.Standing
+	hoisted                map[string]bool // The QOS whose buckets have gone ahead in this round.
+
+	waiting []*Bucket // The first to wait for each set of nodes.
 	// closed has the nodes that nothing behind may use, where backfill is off.
 	closed bitset.BitSet
+	plan   plan
+	probe  *Probe // Set if the pass changes nothing, and only leads up to one job.
 }
 
-// claim is a promise of part of one node.
-type claim struct {
-	from   time.Time
-	ledger *place.Node // The node as it will be then, with the promised job on it.
+func (q *Queue) newPass(now time.Time, config model.BackfillConfig, c Cluster) *pass {
+	q.passes++
+	return &pass{Queue: q, cluster: c, board: c.Board(), config: config, clock: now, now: timeline.At(now), freed: q.freed, budget: passBudget}
 }
 
-// Pass starts what can start, in order, and records why the rest cannot.
-func (q *Queue) Pass(now time.Time, c Cluster) {
-	p := &pass{cluster: c, now: now, freed: q.freed, claims: map[*place.Node]claim{}}
-	line := q.line(c)
-	for started := 0; line.Len() > 0 && started < passBudget; {
-		next, _ := line.PopMin()
-		b := next.bucket
-		if b.head() != next.first { // Its first job has started in another of its partitions.
-			if b.tickets.Len() > 0 {
-				line.Set(turn{b, b.head()})
+// Pass starts what can start, in order, evicts for what may, and records why the rest must wait.
+func (q *Queue) Pass(now time.Time, config model.BackfillConfig, c Cluster) {
+	p := q.newPass(now, config, c)
+	defer p.withdraw()
+	q.file(c)
+	q.due, q.stale, q.alarm = false, true, time.Time{}
+	p.rounds()
+	if p.budget == 0 {
+		q.due = true
+		return
+	}
+	q.freed = q.freed[len(p.freed):]
+	// Only a bucket that this pass has not been by, such as a new claimant's, calls for another.
+	q.due = len(q.freed) > 0 || p.again
+	if q.forecasts && !q.due && !q.nextForecast.After(now) {
+		p.forecast()
+	}
+}
+
+func (p *pass) rounds() {
+	for p.standing = quota.Owner; p.standing >= 0 && p.budget > 0; p.standing = p.nextStanding {
+		p.nextStanding, p.hoisted = -1, nil
+		p.walk("")
+	}
+}
+
+// walk tries the round's buckets in order, or only those of one QOS. As in Slurm,
+// a job goes before any that it could preempt, so those of a stronger QOS are hoisted.
+func (p *pass) walk(qos string) {
+	from := turn{class: -1}
+	for interrupted := true; interrupted && p.budget > 0; p.file(p.cluster) {
+		stronger := ""
+		interrupted = false
+		p.line.Ascend(from, func(t turn) bool {
+			b := t.bucket
+			if from = t; b.passed == p.passes || (qos != "" && b.key.QOS != qos) || !p.inRound(b) {
+				return true
 			}
-			continue
+			if stronger = p.unhoisted(b); stronger != "" || p.try(b) {
+				interrupted = true
+			} else {
+				b.passed = p.passes
+			}
+			return !interrupted
+		})
+		if stronger != "" {
+			p.walk(stronger)
 		}
-		verdict, ok := p.try(b)
-		if old, _ := q.verdicts.Get(b.id); old != verdict {
-			q.verdicts.Set(b.id, verdict)
-		}
-		if ok {
-			started++
-		}
-		if ok && b.tickets.Len() > 0 {
-			line.Set(turn{b, b.head()})
-		}
-	}
-	if q.due = line.Len() > 0; !q.due {
-		q.freed = q.freed[len(p.freed):]
 	}
 }
 
-// try starts the bucket's first job, or says why not.
-func (p *pass) try(b *Bucket) (Verdict, bool) {
-	verdict := Verdict{Head: b.head().Job, Reason: b.binding.Refusal}
-	if verdict.Reason.Code == "" {
-		verdict.Reason = p.cluster.Admit(b.key, verdict.Head)
+func (p *pass) inRound(b *Bucket) bool {
+	standing := b.binding.Draw.Standing()
+	if b.key.Claimant != 0 || standing >= p.standing {
+		return true
 	}
-	demand := b.binding.Demand
+	p.nextStanding = max(p.nextStanding, standing)
+	return false
+}
+
+// unhoisted returns a QOS that must go before the bucket and has not, if there is one.
+func (p *pass) unhoisted(b *Bucket) string {
+	for _, qos := range b.binding.Stronger {
+		if !p.hoisted[qos] && b.key.Claimant == 0 {
+			if p.hoisted == nil {
+				p.hoisted = map[string]bool{}
+			}
+			p.hoisted[qos] = true
+			return qos
+		}
+	}
+	return ""
+}
+
+// try starts the bucket's first job or evicts for it, or else records why not.
+func (p *pass) try(b *Bucket) (acted bool) {
+	if p.probe != nil {
+		return p.probe.meet(b)
+	}
+	var verdict Verdict
+	if b.key.Claimant != 0 {
+		verdict, acted = p.redeem(b)
+	} else {
+		verdict, acted = p.offer(b)
+	}
+	if acted {
+		p.budget--
+	}
+	if verdict != b.verdict {
+		b.verdict = verdict
+		p.verdicts.Set(b.id, verdict)
+	}
+	return acted
+}
+
+func (p *pass) offer(b *Bucket) (Verdict, bool) {
+	binding, job := b.binding, b.turn.first.Job
+	if binding.Refusal.Code != "" {
+		return Verdict{Reason: binding.Refusal}, false
+	}
 	// What was freed counts only if the buckets ahead have left some of it.
-	b.starved = b.starved && !slices.ContainsFunc(p.freed, demand.CanUse)
-	if verdict.Reason.Code != "" {
-		return verdict, false
-	}
-	ahead := slices.IndexFunc(p.waiting, func(w *Bucket) bool {
-		return w.binding.Demand.Reach.IntersectionCardinality(&demand.Reach) > 0
-	})
-	if !b.starved {
-		if limit, placed := p.fit(b.binding); placed != nil {
-			p.cluster.Start(verdict.Head, b.binding, limit, placed)
+	b.starved = b.starved && !slices.ContainsFunc(p.freed, binding.Demand.CanUse)
+	p.queueAhead(b.turn)
+	reason := p.cluster.Admit(binding, Allocation{})
+	if reason.Code == "" && !b.starved {
+		var a Allocation
+		if a, reason = p.fit(binding); a.Placed != nil {
+			p.cluster.Start(job, binding, a)
 			return Verdict{}, true
 		}
-		b.starved = ahead < 0 || demand.Fit(p.ready) == nil
+		b.starved = reason.Code == "" && binding.Demand.Fit(p.ready) == nil
 	}
-	switch outage := p.outage(b); {
-	case outage != nil:
-		verdict.Reason = *outage
-	case ahead >= 0:
-		verdict.Reason = api.Reason{Code: api.ReasonPriority}
-	default:
-		verdict.Reason, verdict.Expected = api.Reason{Code: api.ReasonResources}, p.promise(b)
+	if p.preempt(b, reason) {
+		return Verdict{}, true
 	}
-	return verdict, false
+	return p.wait(b, reason), false
 }
 
-// fit places a job now, for its whole limit or else for as long as no promise is
-// in the way, and enters it in the forecasts that it will outlast.
-func (p *pass) fit(b *Binding) (api.Minutes, []place.Placed) {
-	limit := b.Limit
-	placed := b.Demand.Fit(p.ledgersFor(limit))
-	if placed == nil && b.LeastLimit < limit && len(p.claims) > 0 {
-		placed = b.Demand.Fit(p.ledgersFor(b.LeastLimit))
-		for _, r := range placed {
-			if c, claimed := p.claims[r.On]; claimed {
-				limit = min(limit, max(b.LeastLimit, api.Minutes((c.from.Unix()-p.now.Unix()-1)/60)))
-			}
-		}
+// wait puts a bucket that cannot start down for a promise, unless a limit is what stops it.
+func (p *pass) wait(b *Bucket, reason api.Reason) Verdict {
+	if reason.Code != "" && reason.Code != api.ReasonGuarantee {
+		return Verdict{Reason: reason}
 	}
-	for _, r := range placed {
-		if c, claimed := p.claims[r.On]; claimed && model.After(p.now, limit).After(c.from) {
-			c.ledger.Take(r.Replica, b.Demand.Tenant(r.Component))
-		}
+	if outage := p.outage(b); outage != nil {
+		return Verdict{Reason: *outage}
 	}
-	return limit, placed
+	if reserved := p.reserved(b.binding); reserved.Code != "" {
+		p.enqueue(b.turn, false)
+		return Verdict{Reason: reserved}
+	}
+	first := !slices.ContainsFunc(p.waiting, func(w *Bucket) bool {
+		return w.key.Reservation == b.key.Reservation && w.binding.Reach.IntersectionCardinality(b.binding.Reach) > 0
+	})
+	if p.enqueue(b.turn, first); first {
+		p.waiting = append(p.waiting, b)
+	}
+	if !p.config.Enabled && reason.Code == "" {
+		p.closed.InPlaceUnion(b.binding.Reach)
+	}
+	switch {
+	case reason.Code != "":
+		return Verdict{Reason: reason}
+	case first:
+		return Verdict{Reason: api.Reason{Code: api.ReasonResources}, Head: b.turn.first.Job}
+	default:
+		return Verdict{Reason: api.Reason{Code: api.ReasonPriority}}
+	}
 }
 
 // ready returns a node as it is, whatever has been promised of it.
@@ -166,38 +204,12 @@ func (p *pass) ready(n *place.Node) *place.Node {
 	return n
 }
 
-// ledgersFor returns what a job with that time limit may have of each node.
-func (p *pass) ledgersFor(limit api.Minutes) place.Ledgers {
-	end := model.After(p.now, limit)
-	return func(n *place.Node) *place.Node {
-		if p.closed.Test(n.Index) || !p.cluster.Ready(n) {
-			return nil
-		}
-		if c, claimed := p.claims[n]; claimed && end.After(c.from) {
-			return n.Within(c.ledger)
-		}
-		return n
+// idle returns a node that is in service as it would be with no job.
+func (p *pass) idle(n *place.Node) *place.Node {
+	if !p.cluster.InService(n) {
+		return nil
 	}
-}
-
-// promise keeps the bucket's earliest start for it.
-func (p *pass) promise(b *Bucket) api.Expectation {
-	p.waiting = append(p.waiting, b)
-	demand := b.binding.Demand
-	if !b.binding.Partition.Config.Backfill.Enabled {
-		p.closed.InPlaceUnion(&demand.Reach)
-	}
-	f := forecast(p.now, b.binding, p.cluster)
-	for _, r := range f.placed {
-		if _, claimed := p.claims[r.On]; !claimed {
-			p.claims[r.On] = claim{f.start, f.ledgers(r.On).Clone()}
-		}
-		p.claims[r.On].ledger.Take(r.Replica, demand.Tenant(r.Component))
-	}
-	if !f.start.After(p.now) || f.start.After(p.now.Add(horizon)) {
-		return api.Expectation{}
-	}
-	return api.Expectation{Start: f.start, Nodes: NodeList(f.placed)}
+	return n.Empty()
 }
 
 // outage returns the reason if nodes that are out of service are what stops the bucket.
@@ -207,18 +219,12 @@ func (p *pass) outage(b *Bucket) *api.Reason {
 	}
 	b.outage, b.outageKnown = nil, true
 	var missing []string
-	for _, n := range b.binding.Partition.Members {
-		if b.binding.Demand.Reach.Test(n.Index) && !p.cluster.InService(n) {
+	for _, n := range b.binding.Pool.Members {
+		if b.binding.Reach.Test(n.Index) && !p.cluster.InService(n) {
 			missing = append(missing, n.Spec.Name)
 		}
 	}
-	idle := func(n *place.Node) *place.Node {
-		if !p.cluster.InService(n) {
-			return nil
-		}
-		return n.Empty()
-	}
-	if len(missing) > 0 && b.binding.Demand.Fit(idle) == nil {
+	if len(missing) > 0 && b.binding.Demand.Fit(b.binding.Confine(p.idle)) == nil {
 		slices.SortFunc(missing, hostlist.Compare)
 		b.outage = &api.Reason{Code: api.ReasonResources, Nodes: hostlist.Compress(missing)}
 		if b.binding.NamesNodes {
@@ -226,4 +232,32 @@ func (p *pass) outage(b *Bucket) *api.Reason {
 		}
 	}
 	return b.outage
+}
+
+// reserved returns the reason if a reservation would stop the bucket even on idle nodes.
+func (p *pass) reserved(b *Binding) (reason api.Reason) {
+	if b.opens(p.now) > p.now {
+		return api.Reason{Code: api.ReasonReservation, Reservation: b.Reservation}
+	}
+	_, least := b.limitsAt(p.now)
+	if len(b.Barred) == 0 || b.Demand.Fit(b.Confine(func(n *place.Node) *place.Node {
+		r, _ := b.barrier(n, p.now, p.now.Plus(least))
+		if r == nil {
+			return p.idle(n)
+		}
+		if !reason.Maintenance {
+			reason = api.Reason{Code: api.ReasonNodesUnavailable, Reservation: r.Name, Maintenance: r.Has(api.ReserveMaintenance)}
+		}
+		return nil
+	})) != nil {
+		return api.Reason{}
+	}
+	return reason
+}
+
+// wakeAt has a pass run at a later time, whatever else happens.
+func (p *pass) wakeAt(t time.Time) {
+	if p.probe == nil && (p.alarm.IsZero() || t.Before(p.alarm)) {
+		p.alarm = t
+	}
 }

@@ -1,13 +1,16 @@
-// Package sched decides which waiting job starts next.
+// Package sched decides which waiting job starts next, and which jobs make way for it.
 //
 // Like jobs wait in one Bucket, and only a bucket's first job is ever tried, so
 // a pass costs as much as there are kinds of job and not as there are jobs. A
 // bucket that did not fit is not tried again until a node that it could use has
-// gained room. Nothing here is durable: the queue is rebuilt from the jobs.
+// gained room. Jobs that must wait are promised a start on the Board, but only once
+// a later job would otherwise pass them, so a full cluster pays for no plan.
+// Nothing here is durable: the queue and the board are rebuilt from the jobs.
 package sched
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/tidwall/btree"
 
@@ -17,26 +20,44 @@ import (
 
 // Key holds all that makes two jobs alike to the scheduler.
 type Key struct {
-	Partition, User, Account, QOS string
-	// Choice is the partition's position among those that the job lists.
+	Partition, User, Account, QOS, Reservation string
+	// Choice is the position of the partition and QOS among those that the job lists.
 	Choice int
-	// Shape is an encoding of the job's components.
-	Shape              string
+	// Shape is an encoding of the job's components and licences.
+	Shape string
+
 	TimeLimit, TimeMin api.Minutes
+	Deadline           time.Time
+	// Waived says that an operator set the time limit, which no rule then bounds.
+	Waived bool
+
+	Nice, Site int32
+	Fixed      uint32 // A priority that was set directly.
+	NoPreempt  bool
+
 	// Array is set for the tasks of an array that limits how many of them run.
-	Array api.JobID
+	Array      api.JobID
+	ArrayLimit int
+	// Claimant is set for a job that others have been evicted for. It has a bucket to itself.
+	Claimant api.JobID
 }
 
-// Ticket is a job's place in line.
+// Ticket is a job's place in its bucket.
 type Ticket struct {
-	Priority uint32
-	Root     api.JobID // Ids rise with time, so this is the job's age.
-	Task     int
-	Job      api.JobID
+	// Since stands for when its age began to count. A later one never gives a higher priority.
+	Since int64
+	Root  api.JobID // Ids rise with time, so this orders jobs of equal priority.
+	Task  int
+	Job   api.JobID
+	Size  int // The jobs that it stands for.
 }
 
 func (t Ticket) compare(other Ticket) int {
-	return cmp.Or(cmp.Compare(other.Priority, t.Priority), cmp.Compare(t.Root, other.Root), cmp.Compare(t.Task, other.Task))
+	return cmp.Or(cmp.Compare(t.Since, other.Since), t.compareAge(other))
+}
+
+func (t Ticket) compareAge(other Ticket) int {
+	return cmp.Or(cmp.Compare(t.Root, other.Root), cmp.Compare(t.Task, other.Task))
 }
 
 // BucketID names a bucket for as long as it has jobs.
@@ -49,75 +70,97 @@ type Bucket struct {
 	tickets *btree.BTreeG[Ticket]
 
 	binding *Binding // Nil until the next pass binds it.
+	rate    Rate
+	// turn is its place in line, if it has one yet, and moved says that this is out of date.
+	turn  turn
+	moved bool
+
+	verdict Verdict
+	passed  uint64 // The latest pass that went by it.
 	// starved is set when the bucket does not fit in what is free, whatever waits ahead of it.
 	starved bool
 	// outage is set when the nodes that are in service would not hold it even if idle.
 	outage      *api.Reason
 	outageKnown bool
+	// nextSearch is the earliest that victims are looked for again, after a long search in vain.
+	nextSearch time.Time
 }
 
 // ID returns the bucket's id. It is the one thing that readers of a snapshot may ask of a bucket.
 func (b *Bucket) ID() BucketID { return b.id }
 
-func (b *Bucket) head() Ticket {
-	first, _ := b.tickets.Min()
-	return first
-}
-
 // Verdict is why the jobs of a bucket did not start in the latest pass.
 type Verdict struct {
-	Reason   api.Reason
-	Head     api.JobID // The job that was tried.
-	Expected api.Expectation
+	Reason api.Reason
+	// Head is set if the reason is that job's alone, and the others only wait behind it.
+	Head api.JobID
 }
 
 // For returns the verdict as it applies to one of the bucket's jobs.
-func (v Verdict) For(job api.JobID) (api.Reason, *api.Expectation) {
-	switch {
-	case job != v.Head && v.Reason.Code == api.ReasonResources && v.Reason.Nodes == "":
-		return api.Reason{Code: api.ReasonPriority}, nil
-	case job != v.Head || v.Expected.Start.IsZero():
-		return v.Reason, nil
-	default:
-		return v.Reason, &v.Expected
+func (v Verdict) For(job api.JobID) api.Reason {
+	if v.Head != 0 && v.Head != job {
+		return api.Reason{Code: api.ReasonPriority}
 	}
+	return v.Reason
 }
 
-// Verdicts maps each bucket to its verdict.
-type Verdicts = btree.Map[BucketID, Verdict]
+// Outlook is what readers are told of the waiting jobs. It is never changed.
+type Outlook struct {
+	Verdicts *btree.Map[BucketID, Verdict]
+	Expected map[api.JobID]api.Expectation
+}
 
 // Queue holds the jobs that only resources and limits keep from starting.
 type Queue struct {
-	buckets  map[Key]*Bucket
-	lastID   BucketID
-	verdicts Verdicts
+	buckets map[Key]*Bucket
+	lastID  BucketID
+	line    *btree.BTreeG[turn]
+	moved   []*Bucket
+	passes  uint64
 
-	due   bool          // A pass could decide something new.
-	freed []*place.Node // Nodes that gained room since the last pass that reached every bucket.
+	due       bool          // A pass could decide something new.
+	freed     []*place.Node // Nodes that gained room since the last pass that reached every bucket.
+	alarm     time.Time     // When time alone makes a pass due, if it does.
+	calmUntil time.Time     // No victims are looked for before then.
+
+	verdicts btree.Map[BucketID, Verdict]
+	expected map[api.JobID]api.Expectation
+	// Expected starts need the whole plan. So that this takes little of the
+	// controller's time, one that is stale is not made again before nextForecast.
+	forecasts, stale bool
+	nextForecast     time.Time
 }
 
-// NewQueue returns an empty queue.
-func NewQueue() *Queue { return &Queue{buckets: map[Key]*Bucket{}} }
+// NewQueue returns an empty queue, which works out expected starts if forecasts is set.
+func NewQueue(forecasts bool) *Queue {
+	return &Queue{buckets: map[Key]*Bucket{}, line: newLine(), forecasts: forecasts}
+}
+
+func newBucket(key Key) *Bucket {
+	less := func(a, b Ticket) bool { return a.compare(b) < 0 }
+	return &Bucket{key: key, tickets: btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})}
+}
 
 // Add puts a job in line, and returns the bucket to Remove it from.
 func (q *Queue) Add(key Key, t Ticket) *Bucket {
 	b := q.buckets[key]
 	if b == nil {
+		b = newBucket(key)
 		q.lastID++
-		less := func(a, b Ticket) bool { return a.compare(b) < 0 }
-		b = &Bucket{id: q.lastID, key: key, tickets: btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})}
-		q.buckets[key] = b
+		b.id, q.buckets[key] = q.lastID, b
 	}
 	b.tickets.Set(t)
-	q.due = q.due || b.head() == t
+	if q.stale = true; b.turn.bucket == nil || t.compare(b.turn.first) < 0 || t.compareAge(b.turn.first) < 0 {
+		q.move(b)
+	}
 	return b
 }
 
 // Remove takes a job out of line. An empty bucket stays until the next pass, so
 // a job that is removed and added again finds its bucket as it left it.
 func (q *Queue) Remove(b *Bucket, t Ticket) {
-	q.due = q.due || b.head() == t
 	b.tickets.Delete(t)
+	q.move(b)
 }
 
 // Freed says that a node has gained room, or has become ready for work.
@@ -125,7 +168,7 @@ func (q *Queue) Freed(n *place.Node) {
 	q.freed, q.due = append(q.freed, n), true
 }
 
-// Reconsider says that something changed which Cluster.Admit or Cluster.Releases reports.
+// Reconsider says that something has changed which a pass asks the cluster or the board.
 func (q *Queue) Reconsider() { q.due = true }
 
 // ServiceChanged says that a node has entered or left service.
@@ -136,16 +179,44 @@ func (q *Queue) ServiceChanged() {
 	q.due = true
 }
 
+// Rerank says that every Rate is out of date.
+func (q *Queue) Rerank() {
+	q.line.Scan(func(t turn) bool {
+		t.bucket.rate = nil
+		q.move(t.bucket)
+		return true
+	})
+}
+
 // Rebind says that every Binding is out of date.
 func (q *Queue) Rebind() {
 	for _, b := range q.buckets {
-		b.binding, b.starved, b.outageKnown = nil, false, false
+		b.binding, b.starved, b.outageKnown, b.nextSearch = nil, false, false, time.Time{}
 	}
+	q.Rerank()
 	q.freed, q.due = nil, true
 }
 
-// Due reports whether a pass could decide something new.
-func (q *Queue) Due() bool { return q.due }
+// Kinds returns the number of buckets.
+func (q *Queue) Kinds() int { return len(q.buckets) }
 
-// Verdicts returns a copy of the latest verdicts that later passes leave alone.
-func (q *Queue) Verdicts() *Verdicts { return q.verdicts.Copy() }
+// Due reports whether a pass could decide something new, or has a forecast to make.
+func (q *Queue) Due(now time.Time) bool {
+	wake, ok := q.Wake(now)
+	return ok && !wake.After(now)
+}
+
+// Wake returns when the next pass is due if nothing else happens.
+func (q *Queue) Wake(now time.Time) (time.Time, bool) {
+	switch {
+	case q.due:
+		return now, true
+	case q.forecasts && q.stale && (q.alarm.IsZero() || q.nextForecast.Before(q.alarm)):
+		return q.nextForecast, true
+	default:
+		return q.alarm, !q.alarm.IsZero()
+	}
+}
+
+// Outlook returns the latest verdicts and expected starts.
+func (q *Queue) Outlook() Outlook { return Outlook{q.verdicts.Copy(), q.expected} }

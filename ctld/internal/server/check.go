@@ -128,7 +128,7 @@ func checkFilter(f api.JobFilter) error {
 		checkRange("the number of jobs named", len(f.Jobs), 0, maxReferences),
 		checkRange("the number of tasks named", tasks, 0, maxNamedTasks),
 		checkRange("the number of values in the filter",
-			len(f.Users)+len(f.Groups)+len(f.Accounts)+len(f.Partitions)+len(f.QOS)+len(f.Names)+len(f.WCKeys)+len(f.States), 0, 10*maxNames),
+			len(f.Users)+len(f.Groups)+len(f.Accounts)+len(f.Partitions)+len(f.QOS)+len(f.Names)+len(f.WCKeys)+len(f.States)+len(f.Reservations), 0, 10*maxNames),
 	)
 }
 
@@ -169,7 +169,8 @@ func checkNodeUpdate(u api.NodeUpdate) error {
 func checkPartitionUpdate(u api.PartitionUpdate) error {
 	err := cmp.Or(
 		checkOneOf("the state", value(cmp.Or(u.State, new(api.PartitionUp))), api.PartitionUp, api.PartitionDown, api.PartitionDrain, api.PartitionInactive),
-		checkExclusive(value(u.Exclusive)),
+		checkExclusive(value(u.Exclusive)), checkName("the QOS", value(u.QOS)), checkRange("the grace time", value(u.GraceSeconds), 0, math.MaxInt32),
+		checkOneOf("the preempt mode", value(u.PreemptMode).Action, "", api.PreemptOff, api.PreemptCancel, api.PreemptRequeue, api.PreemptSuspend),
 	)
 	for _, names := range []*[]string{u.AllowGroups, u.AllowAccounts, u.DenyAccounts, u.AllowQOS, u.DenyQOS} {
 		err = cmp.Or(err, checkNames("listed", value(names)))

@@ -13,9 +13,9 @@ const (
 	maxComponents = 128
 	maxRequests   = 32 // In one component.
 	// maxPlacement bounds the host lists and constraints of all components together, since every task's record has them.
-	maxPlacement = 128 << 10
-	maxNice      = math.MaxInt32 - 2
-	maxDelay     = api.Minutes(100 * 366 * 24 * 60)
+	maxPlacement  = 128 << 10
+	maxQOSChoices = 16
+	maxDelay      = api.Minutes(100 * 366 * 24 * 60)
 )
 
 func checkSubmission(s *api.Submission) error {
@@ -60,7 +60,9 @@ func checkSpec(spec *api.JobSpec) error {
 		checkText("the command line", spec.Origin.CommandLine),
 		checkNames("partition", spec.Partitions), checkNames("mail event", spec.MailEvents),
 		checkName("the account", spec.Account), checkName("the QOS", spec.QOS),
-		checkRange("nice", spec.Nice, -maxNice, maxNice),
+		checkRange("nice", spec.Nice, -api.MaxNice, api.MaxNice), checkRange("the site factor", spec.SiteFactor, -api.MaxNice, api.MaxNice),
+		checkRange("the number of QOS", len(spec.QOSChoices), 0, maxQOSChoices), checkNames("QOS", spec.QOSChoices),
+		checkName("the reservation", spec.Reservation), checkLicenses(spec.Licenses), checkTime("the deadline", &spec.Deadline),
 		checkRange("the time limit", spec.TimeLimit, 0, api.Unlimited), checkRange("the least time", spec.TimeMin, 0, api.Unlimited),
 		checkTime("the begin time", &spec.Begin), checkBatch(spec.Batch),
 		checkRange("the number of components", len(spec.Components), 0, maxComponents),

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"time"
+
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/cluster"
@@ -33,7 +35,7 @@ func (s *Server) addClusterRoutes(routes huma.API) {
 	command(routes, "POST /configuration/reload", "reconfigure", "Read the configuration again", s.reconfigure)
 
 	route(routes, "GET /nodes", "list-nodes", "List the nodes and partitions", func(c call, _ *none) (api.NodeList, error) {
-		list, loads := c.view.Nodes(c.caller), s.Hub.Loads()
+		list, loads := c.view.Nodes(time.Now(), c.caller), s.Hub.Loads()
 		for i := range list.Nodes {
 			list.Nodes[i].Load = loads[list.Nodes[i].Name]
 		}

@@ -40,6 +40,15 @@ func (s *Server) addJobRoutes(routes huma.API) {
 	route(routes, "POST /jobs/requeue", "requeue", "Send jobs back to the queue", func(c call, in *body[api.Requeue]) (api.ActionResult, error) {
 		return act(c, s, cluster.Requeue{Caller: c.caller, Requeue: in.Body}, checkSelection(in.Body.Filter))
 	})
+	route(routes, "POST /jobs/suspend", "suspend", "Stop jobs and free their CPUs", func(c call, in *body[api.Suspend]) (api.ActionResult, error) {
+		return act(c, s, cluster.Suspend{Caller: c.caller, Suspend: in.Body}, checkSelection(in.Body.Filter))
+	})
+	route(routes, "POST /jobs/resume", "resume", "Let suspended jobs go on", func(c call, in *body[api.Resume]) (api.ActionResult, error) {
+		return act(c, s, cluster.Resume{Caller: c.caller, Resume: in.Body}, checkSelection(in.Body.Filter))
+	})
+	command(routes, "POST /jobs/top", "top", "Put jobs ahead of their owner's others", func(c call, in *body[api.Top]) error {
+		return s.do(c, cluster.Top{Caller: c.caller, Top: in.Body}, checkRange("the number of jobs named", len(in.Body.Jobs), 1, maxNames))
+	})
 	route(routes, "POST /jobs/update", "update-jobs", "Edit jobs", func(c call, in *body[api.JobUpdate]) (api.ActionResult, error) {
 		if err := checkUpdate(&in.Body); err != nil {
 			return api.ActionResult{}, err

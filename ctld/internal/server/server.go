@@ -58,6 +58,7 @@ func (s *Server) Handler(ctx context.Context) http.Handler {
 		s.addJobRoutes(routes)
 		s.addQueryRoutes(routes)
 		s.addClusterRoutes(routes)
+		s.addPolicyRoutes(routes)
 		s.addReportRoutes(routes)
 		s.addCredentialRoutes(routes)
 	})

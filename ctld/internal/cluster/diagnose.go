@@ -1,0 +1,202 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/sched"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+	"github.com/sluice-hpc/sluice/pkg/hostlist"
+)
+
+// Diagnose says what holds a job. It asks the scheduler itself, and changes nothing.
+type Diagnose struct{ Job api.JobRef }
+
+// Bounds on the work of one diagnosis, and on what it lists.
+const (
+	maxProspects = 8
+	maxAhead     = 5
+	maxInTheWay  = 100
+)
+
+func (in Diagnose) apply(c *Cluster) (d api.Diagnosis, err error) {
+	filter, err := model.NewFilter(api.JobFilter{Jobs: []api.JobRef{in.Job}}, "")
+	if err != nil {
+		return d, err
+	}
+	found, _ := c.find(c.now, filter)
+	if len(found) == 0 {
+		return d, api.Errorf(api.ErrUnknownJob, "there is no job %v", in.Job)
+	}
+	stage := func(m match) int {
+		return slices.Index([]bool{m.job.State == api.JobPending, m.job.Active(), true}, true)
+	}
+	m := slices.MinFunc(found, func(a, b match) int {
+		return cmp.Or(cmp.Compare(stage(a), stage(b)), cmp.Compare(a.ticket.Task, b.ticket.Task))
+	})
+	c.outlook = c.queue.Outlook()
+	if d.Job = c.public(m); m.job.State != api.JobPending {
+		return d, nil
+	}
+	for _, gate := range c.gates(m.job) {
+		d.Gates = append(d.Gates, api.Reason{Code: gate})
+	}
+	for key := range choices(m.job, m.shape) {
+		if len(d.Prospects) < maxProspects {
+			d.Prospects = append(d.Prospects, c.prospect(m.job, key))
+		}
+	}
+	return d, nil
+}
+
+// probe lets look ask about a job, which need not be in the queue, as it would stand at its turn.
+func (c *Cluster) probe(job *model.Job, b *sched.Binding, look func(*sched.Probe)) {
+	c.queue.Probe(c.now, c.config.Backfill, scheduling{c}, b, c.rate(b.Key, job.Requested), c.ticketOf(job), look)
+}
+
+func (c *Cluster) prospect(job *model.Job, key sched.Key) api.Prospect {
+	p := api.Prospect{Partition: key.Partition, QOS: key.QOS, Priority: shown(c.priorityIn(key, job))}
+	if job.Claim != nil {
+		p.InTheWay = c.inTheWay(c.holder(job.ID).nodes, func(t *tenure) bool { return t.leaving })
+		return p
+	}
+	b := c.bind(key, job.Spec)
+	if b.Refusal.Code != "" {
+		p.Obstacles = append(p.Obstacles, b.Refusal)
+	}
+	if b.Demand == nil {
+		return p
+	}
+	p.Obstacles = slices.AppendSeq(p.Obstacles, c.obstacles(b, sched.Allocation{}))
+	c.probe(job, b, func(probe *sched.Probe) {
+		c.survey(&p, probe, b)
+		now, limit := probe.Now(b)
+		if limit.Code != "" && len(p.Obstacles) == 0 { // It binds only once the job is placed.
+			p.Obstacles = append(p.Obstacles, limit)
+		}
+		if now.Placed != nil {
+			p.Obstacles, p.Expected = nil, &api.Expectation{Start: laterOf(c.now, job.Begin()), Nodes: now.Nodes()}
+			return
+		}
+		limited := slices.ContainsFunc(p.Obstacles, func(r api.Reason) bool { return r.Code != api.ReasonGuarantee })
+		if p.Obstacles = append(p.Obstacles, probe.Unavailable()...); !limited {
+			c.foresee(&p, probe, job)
+		}
+		p.Remedies = c.remedies(job, key, probe)
+	})
+	return p
+}
+
+// survey fills in the jobs ahead, and what keeps the job from each node.
+func (c *Cluster) survey(p *api.Prospect, probe *sched.Probe, b *sched.Binding) {
+	var ahead []sched.Waiter
+	p.AheadCount, ahead = probe.Ahead(maxAhead)
+	for _, w := range ahead {
+		rival := rivalOf(c.Job(w.Job))
+		rival.Priority, rival.At = shown(w.Priority), w.Start
+		p.Ahead = append(p.Ahead, rival)
+	}
+	names := map[api.NodeGroup][]string{}
+	for _, n := range b.Pool.Members {
+		group := probe.Obstacle(n)
+		if names[group] = append(names[group], n.Spec.Name); len(names[group]) == 1 {
+			p.Nodes = append(p.Nodes, group)
+		}
+	}
+	for i, group := range p.Nodes {
+		slices.SortFunc(names[group], hostlist.Compare)
+		p.Nodes[i].Nodes, p.Nodes[i].Count = hostlist.Compress(names[group]), len(names[group])
+	}
+}
+
+// foresee fills in the expected start, and the running jobs that it waits for.
+func (c *Cluster) foresee(p *api.Prospect, probe *sched.Probe, job *model.Job) {
+	start, a := probe.Earliest(job.Begin())
+	if a.Placed == nil {
+		return
+	}
+	if start.After(c.now) {
+		p.Expected = &api.Expectation{Start: start, Nodes: a.Nodes()}
+	}
+	nodes := make([]string, len(a.Placed))
+	for i, r := range a.Placed {
+		nodes[i] = r.Node
+	}
+	p.InTheWay = c.inTheWay(nodes, func(t *tenure) bool { return t.leaving || start.IsZero() || !t.until.Time().After(start) })
+}
+
+func (c *Cluster) inTheWay(nodes []string, chosen func(*tenure) bool) (rivals []api.Rival) {
+	var found []*tenure
+	for _, name := range nodes {
+		for _, held := range c.runsOn(name) {
+			if t := c.holder(held.job); chosen(t) {
+				found = append(found, t)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b *tenure) int { return cmp.Or(cmp.Compare(b.until, a.until), cmp.Compare(a.job.ID, b.job.ID)) })
+	found = slices.Compact(found)
+	for _, t := range found[:min(len(found), maxInTheWay)] {
+		rival := rivalOf(t.job)
+		if _, limited := t.job.Limit(); t.leaving {
+			rival.Leaving, rival.At = true, t.job.EvictAt
+		} else if !t.asleep && (limited || !t.job.Curfew.IsZero()) {
+			rival.At = t.until.Time()
+		}
+		rivals = append(rivals, rival)
+	}
+	return rivals
+}
+
+func rivalOf(job *model.Job) api.Rival {
+	return api.Rival{Job: job.Ref(), User: job.Owner.User, Account: job.Spec.Account}
+}
+
+// Estimate says when a submission would start, and queues nothing. As in Slurm, it takes no account of limits.
+type Estimate Submit
+
+func (e Estimate) apply(c *Cluster) (best api.Estimate, err error) {
+	if err := c.Require(e.Caller, api.LevelNone); err != nil {
+		return best, err
+	}
+	job, _, err := c.draft(Submit(e))
+	if err != nil {
+		return best, err
+	}
+	for key := range choices(job, shapeOf(job.Spec)) {
+		var estimate api.Estimate
+		if estimate, err = c.estimate(job, key); err == nil && (best.Job == 0 || estimate.Start.Before(best.Start)) {
+			best = estimate
+		}
+	}
+	if best.Job == 0 {
+		return best, err
+	}
+	return best, nil
+}
+
+func (c *Cluster) estimate(job *model.Job, key sched.Key) (api.Estimate, error) {
+	if breach := c.breach(key, c.demandOf(key, job.Spec)); breach != nil {
+		return api.Estimate{}, breach.err
+	}
+	b := c.bind(key, job.Spec)
+	if b.Refusal.Code != "" {
+		return api.Estimate{}, api.Errorf(api.ErrPartitionClosed, "partition %s would not start the job: %s", key.Partition, b.Refusal.Code)
+	}
+	var a sched.Allocation
+	start := c.now
+	c.probe(job, b, func(probe *sched.Probe) {
+		if a, _ = probe.Now(b); a.Placed == nil || job.Begin().After(c.now) {
+			start, a = probe.Earliest(job.Begin())
+		}
+	})
+	if a.Placed == nil {
+		return api.Estimate{}, api.Errorf(api.ErrUnsatisfiable, "too few nodes of partition %s are in service and open to the job", key.Partition)
+	}
+	// Behind a job with no time limit Slurm answers with a year from now.
+	start = cmp.Or(start, c.now.Add(365*24*time.Hour))
+	cpus := c.worth(key.Partition, a.Placed, nil)[api.ResourceCPU].Whole()
+	return api.Estimate{Job: job.ID, Start: start, Partition: key.Partition, Nodes: a.Nodes(), CPUs: cpus}, nil
+}

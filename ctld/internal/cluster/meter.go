@@ -1,0 +1,120 @@
+package cluster
+
+import (
+	"time"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/fairshare"
+	"github.com/sluice-hpc/sluice/ctld/internal/priority"
+	"github.com/sluice-hpc/sluice/ctld/internal/usage"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// metered reports whether a tenure adds to usage.
+func (t *tenure) metered() bool {
+	return t != nil && t.job.State == api.JobRunning
+}
+
+// settle stores the readings of the meters whose rate is about to change with a job's next record.
+func (c *Cluster) settle(from *tenure, job *model.Job) {
+	if from.metered() == (job.State == api.JobRunning) {
+		return
+	}
+	c.resetUsage()
+	bill := job.Bill
+	if from.metered() {
+		bill = from.job.Bill
+	}
+	for _, scope := range bill.Scopes {
+		reading := c.meters.Settle(scope, c.now)
+		if !job.Ended.IsZero() && job.Ended.Before(c.now) { // Its node is late with the news.
+			c.meters.Refund(reading, usage.Rate(from.tres, bill), c.now.Sub(job.Ended))
+		}
+		c.store(reading)
+	}
+}
+
+// meter starts or stops a job's part in the rates.
+func (c *Cluster) meter(from, to *tenure) {
+	if from.metered() == to.metered() {
+		return
+	}
+	t := to
+	if from.metered() {
+		t = from
+	}
+	rate := usage.Rate(t.tres, t.job.Bill)
+	for _, scope := range t.job.Bill.Scopes {
+		c.meters.Run(scope, rate, t == to, t.job.Started)
+	}
+}
+
+// decay returns how usage fades. It keeps to the view's present rules, so a snapshot may call it.
+func (v *View) decay() func(api.Scope) fairshare.Decay {
+	accounts, usual := v.accounts, fairshare.Decay{HalfLife: v.config.Priority.HalfLife, Period: v.config.Priority.Period}
+	return func(scope api.Scope) fairshare.Decay {
+		if scope.QOS != "" {
+			if q := accounts.QOS(scope.QOS); q != nil && q.Has(api.QOSNoDecay) {
+				return fairshare.Decay{}
+			}
+		}
+		return usual
+	}
+}
+
+func (c *Cluster) clearUsage(at time.Time, chosen func(*model.Usage) bool) {
+	c.batch.Changes = append(c.batch.Changes, c.meters.Clear(at, chosen)...)
+	clear(c.spent)
+	c.ranking = c.rank()
+	c.queue.Rerank()
+}
+
+// beginPeriods applies PriorityUsageResetPeriod to a configuration that has just been loaded.
+func (c *Cluster) beginPeriods() {
+	switch c.nextReset = (time.Time{}); c.config.Priority.Reset {
+	case model.ResetNever:
+	case model.ResetNow:
+		c.clearUsage(c.now, func(*model.Usage) bool { return true })
+	default:
+		c.nextReset = c.now
+	}
+}
+
+// resetUsage zeroes what was read before the latest reset. Nothing records that a
+// reset was made, so one that fell while no controller ran is made up for.
+func (c *Cluster) resetUsage() {
+	if c.nextReset.IsZero() || c.nextReset.After(c.now) {
+		return
+	}
+	var last time.Time
+	for next := c.now.In(c.config.Zone).AddDate(-1, 0, -1); !next.After(c.now); c.nextReset = next {
+		last, next = next, priority.Boundary(c.config.Priority.Reset, next)
+	}
+	c.clearUsage(last.UTC(), func(u *model.Usage) bool { return u.At.Before(last) })
+}
+
+// expense names a figure that limits on minutes ask for.
+type expense struct {
+	scope api.Scope
+	name  api.ResourceName
+}
+
+// consumed returns the decayed seconds that a scope has used. An account's is a
+// sum over all below it, so the answers are kept for as long as time stands still.
+func (c *Cluster) consumed(scope api.Scope, name api.ResourceName) float64 {
+	if scope.QOS != "" || scope.User != "" {
+		return c.meters.Seconds(scope, name, c.now)
+	}
+	if !c.spentAt.Equal(c.now) {
+		c.spentAt, c.spent = c.now, map[expense]float64{}
+	}
+	sum, known := c.spent[expense{scope, name}]
+	if !known {
+		sum = c.meters.AccountSeconds(scope.Account, name, c.now)
+		for _, child := range c.children[scope.Account] {
+			sum += c.consumed(api.Scope{Account: child}, name)
+		}
+		c.spent[expense{scope, name}] = sum
+	}
+	return sum
+}

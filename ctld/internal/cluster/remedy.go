@@ -1,0 +1,60 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/sched"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// remedies returns the single changes that would each start a job now, the smallest first.
+// Each has been tried on the scheduler, so none is offered that would not work.
+func (c *Cluster) remedies(job *model.Job, key sched.Key, probe *sched.Probe) (found []api.Remedy) {
+	// most returns the largest value below from with which the job starts, or zero.
+	most := func(from int64, vary func(spec *api.JobSpec, to int64)) int64 {
+		starts := func(to int64) bool {
+			spec, key := *job.Spec, key
+			spec.Components = slices.Clone(spec.Components)
+			vary(&spec, to)
+			key.Shape, key.TimeLimit, key.TimeMin = shapeOf(&spec), spec.TimeLimit, min(spec.TimeMin, spec.TimeLimit)
+			a, _ := probe.Now(c.bind(key, &spec))
+			return a.Placed != nil
+		}
+		if from <= 1 || !starts(1) {
+			return 0
+		}
+		return 1 + int64(sort.Search(int(from-2), func(i int) bool { return !starts(int64(i) + 2) }))
+	}
+	offer := func(r api.Remedy, vary func(*api.JobSpec, int64)) {
+		if r.To = most(r.From, vary); r.To > 0 {
+			found = append(found, r)
+		}
+	}
+	offer(api.Remedy{From: int64(c.bind(key, job.Spec).Limit)}, func(spec *api.JobSpec, to int64) { spec.TimeLimit = api.Minutes(to) })
+	if len(found) > 0 && found[0].To > 1 && found[0].To < int64(c.longestAllowed(key, job)) {
+		found[0].To-- // The gap that it would fill shrinks while the user types.
+	}
+	if len(job.Spec.Components) == 1 {
+		asked := job.Spec.Components[0]
+		offer(api.Remedy{Resource: api.ResourceNode, From: int64(asked.MinNodes)}, func(spec *api.JobSpec, to int64) {
+			spec.Components[0].MinNodes, spec.Components[0].MaxNodes = int(to), int(to)
+		})
+		for _, r := range slices.DeleteFunc(slices.Clone(asked.Requests), func(r api.Request) bool { return r.Default }) {
+			offer(api.Remedy{Resource: r.Name, Type: r.Type, Per: r.Per, From: r.Amount.Whole()}, func(spec *api.JobSpec, to int64) {
+				r.Amount = api.Units(to)
+				spec.Components[0].Requests = withRequest(asked.Requests, r)
+			})
+		}
+	}
+	kept := func(r api.Remedy) float64 { return float64(r.To) / float64(r.From) }
+	slices.SortStableFunc(found, func(a, b api.Remedy) int { return cmp.Compare(kept(b), kept(a)) })
+	return found
+}
+
+// longestAllowed returns the time limit that the rules would let a job have.
+func (c *Cluster) longestAllowed(key sched.Key, job *model.Job) api.Minutes {
+	return min(c.maxTime(key), c.book.Tab(chargeIn(key)).LongestTime(job.Requested))
+}

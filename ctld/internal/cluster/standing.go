@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"time"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/limit"
+	"github.com/sluice-hpc/sluice/ctld/internal/quota"
+	"github.com/sluice-hpc/sluice/ctld/internal/usage"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Shares returns every association's standing in fair-share.
+func (v *View) Shares(now time.Time) api.ShareList {
+	list := api.ShareList{FairTree: v.config.Priority.FairShare == model.FairTree, Shares: v.shares(now)}
+	rows := map[api.AssociationKey]*api.Share{}
+	for i := range list.Shares {
+		row := &list.Shares[i]
+		row.UsedMinutes, row.RunMinutes, row.Budget = api.Weights{}, api.Weights{}, v.tree.Associations[i].Policy.Limits.TRES[api.GrpTRESMins]
+		rows[row.AssociationKey] = row
+	}
+	// upwards yields the row of a user's association, and those of the accounts above it.
+	upwards := func(key api.AssociationKey, visit func(*api.Share)) {
+		visit(rows[key])
+		for _, name := range v.accounts.Lineage(key.Account) {
+			visit(rows[api.AssociationKey{Account: name}])
+		}
+	}
+	for _, a := range v.tree.Associations {
+		for name, seconds := range v.meters.Read(limit.ScopeOf(a.AssociationKey), now) {
+			if name != usage.Wall {
+				upwards(a.AssociationKey, func(row *api.Share) { row.UsedMinutes[name] += seconds / 60 })
+			}
+		}
+	}
+	for _, t := range v.holders.Values() {
+		path := v.accounts.Path(t.charge)
+		if !t.metered() || len(path) == 0 {
+			continue
+		}
+		left := min(max(0, float64(t.until.Time().Unix()-now.Unix())/60), float64(limit.Year)) * t.job.Bill.Factor
+		for name, amount := range t.tres {
+			upwards(path[0].AssociationKey, func(row *api.Share) { row.RunMinutes[name] += amount.Float() * left })
+		}
+	}
+	return list
+}
+
+// Quotas returns how every account stands with each resource that has any quota.
+func (v *View) Quotas() []api.QuotaUse {
+	held := map[string]api.TRES{}
+	for _, t := range v.holders.Values() {
+		if t.claimed {
+			continue
+		}
+		if held[t.charge.Account] == nil {
+			held[t.charge.Account] = api.TRES{}
+		}
+		for name, amount := range t.tres {
+			held[t.charge.Account][name] += amount
+		}
+	}
+	return quota.Report(v.tree, v.supply, held)
+}

@@ -1,0 +1,89 @@
+package cluster
+
+import (
+	"maps"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// wholeCluster is the key of View.totals that no partition has.
+const wholeCluster = ""
+
+// countNode adds what a node has to a total.
+func countNode(total api.TRES, spec *api.NodeSpec) {
+	if spec.CPUs == 0 { // It is no longer configured.
+		return
+	}
+	total.Add(api.ResourceNode, "", api.One)
+	total.Add(api.ResourceCPU, "", api.Units(int64(spec.CPUs)))
+	total.Add(api.ResourceMemory, "", api.Units(spec.MemoryMiB-spec.ReservedMemoryMiB))
+	for _, r := range spec.GRES {
+		total.Add(r.Name, r.Type, r.Amount)
+	}
+}
+
+// defineTotals adds up what the cluster and each partition have. It is part of define.
+func (c *Cluster) defineTotals() {
+	sum := func(nodes []*place.Node) api.TRES {
+		total := model.Sum(nil, c.config.Licenses)
+		for _, n := range nodes {
+			countNode(total, n.Spec)
+		}
+		return total
+	}
+	c.totals = map[string]api.TRES{wholeCluster: sum(c.ledgers())}
+	for name, pool := range c.pools {
+		c.totals[name] = sum(pool.Members)
+		c.price(name, c.totals[name])
+	}
+}
+
+func (c *Cluster) ledgers() []*place.Node {
+	ledgers := make([]*place.Node, len(c.machines))
+	for i, m := range c.machines {
+		ledgers[i] = m.ledger
+	}
+	return ledgers
+}
+
+// takeStock works out what the nodes can supply, which bounds the guarantees, and stores it for reports if it has changed.
+func (c *Cluster) takeStock() {
+	if !c.stockMoved {
+		return
+	}
+	c.replaceReservedNodes()
+	c.stockMoved = false
+	stock := &model.Capacity{At: c.now, Total: c.totals[wholeCluster], Down: api.TRES{}, Maintenance: api.TRES{}}
+	for _, m := range c.machines {
+		if _, maintained := c.reservedAt(c.now, m.ledger.Index); maintained {
+			countNode(stock.Maintenance, m.ledger.Spec)
+		}
+		if !m.inService {
+			c.countIdle(stock.Down, m)
+		}
+	}
+	c.supply = maps.Clone(stock.Total)
+	for name, amount := range stock.Down {
+		c.supply[name] -= amount
+	}
+	c.quota.Capacity = c.supply
+	if was := c.stock; was == nil || !maps.Equal(was.Total, stock.Total) || !maps.Equal(was.Down, stock.Down) || !maps.Equal(was.Maintenance, stock.Maintenance) {
+		c.stock = stock
+		c.store(stock)
+		c.queue.Reconsider()
+	}
+}
+
+// countIdle adds to a total what no job holds of a node.
+func (c *Cluster) countIdle(total api.TRES, m *machine) {
+	whole, held := api.TRES{}, api.TRES{}
+	countNode(whole, m.ledger.Spec)
+	for _, r := range c.runsOn(m.name) {
+		model.Count(held, c.Job(r.job).Replicas[r.replica].Replica)
+	}
+	for name, amount := range whole {
+		total[name] += max(0, amount-held[name])
+	}
+}

@@ -1,0 +1,273 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/account"
+	"github.com/sluice-hpc/sluice/ctld/internal/limit"
+	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/ctld/internal/quota"
+	"github.com/sluice-hpc/sluice/ctld/internal/sched"
+	"github.com/sluice-hpc/sluice/ctld/internal/timeline"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// tenure is what a job holds or has a claim on. It follows from the job's record
+// alone, is never changed, and is all that the ledgers, the board, the limits,
+// the quota and the licences know of the job. So one function, shift, keeps them
+// all, both when a job changes and when a change is only supposed.
+type tenure struct {
+	job      *model.Job
+	charge   account.Charge
+	replicas []model.Replica
+	tres     api.TRES
+	nodes    []string
+	kinds    string // The names of its resources.
+	posture
+}
+
+// posture is how a tenure stands.
+type posture struct {
+	claimed bool // It is in no node's ledger yet.
+	leaving bool // Its end has been decided, so the board counts on its resources.
+	asleep  bool // It has given up its CPUs.
+	dormant bool // They are kept for it on the board.
+	until   timeline.Instant
+}
+
+// unsettled reports whether a search for victims may have to suppose the tenure away.
+func (p posture) unsettled() bool { return p.claimed || p.leaving || p.dormant }
+
+// tenureOf returns a job's, or nil. previous is that of its last record, which saves adding the replicas up again.
+func tenureOf(job *model.Job, previous *tenure) *tenure {
+	if job.Claim == nil && !job.Active() {
+		return nil
+	}
+	t := &tenure{job: job, charge: chargeOf(job), replicas: job.Replicas}
+	if claim := job.Claim; claim != nil {
+		t.charge.Partition, t.charge.QOS, t.replicas = claim.Partition, claim.QOS, claim.Replicas
+		t.posture = posture{claimed: true, until: timeline.At(claim.Until)}
+	} else {
+		t.posture = posture{leaving: job.Ending != nil, asleep: job.Suspension != nil, until: timeline.At(endOf(job))}
+		t.dormant = job.State == api.JobSuspended && !job.Suspension.Held
+	}
+	if previous != nil && job.Bill != nil && previous.job.Bill == job.Bill {
+		t.tres, t.nodes, t.kinds = previous.tres, previous.nodes, previous.kinds
+		return t
+	}
+	t.tres = model.Sum(t.replicas, job.Spec.Licenses)
+	if job.Claim != nil {
+		t.tres[api.ResourceBilling] = model.Billing(job.Claim.Billing)
+	} else {
+		t.tres[api.ResourceBilling] = model.Billing(job.Bill.Billing)
+	}
+	var kinds []string
+	for _, name := range slices.Sorted(maps.Keys(t.tres)) {
+		if t.tres[name] > 0 {
+			kinds = append(kinds, string(name))
+		}
+	}
+	t.nodes, t.kinds = nodesOf(t.replicas), strings.Join(kinds, ",")
+	return t
+}
+
+// nodesOf returns the distinct nodes of some replicas.
+func nodesOf(replicas []model.Replica) []string {
+	names := make([]string, len(replicas))
+	for i, r := range replicas {
+		names[i] = r.Node
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// chargeOf returns whom a job is counted against. One that waits for several partitions counts in the first.
+func chargeOf(job *model.Job) account.Charge {
+	return account.Charge{User: job.Owner.User, Account: job.Spec.Account, Partition: cmp.Or(job.Partition, job.Spec.Partitions[0]), QOS: job.Spec.QOS}
+}
+
+// endOf returns when the scheduler may count on the resources of a job that has
+// started. For one that is suspended that is not known, and so lies far ahead.
+func endOf(job *model.Job) time.Time {
+	if job.State == api.JobSuspended {
+		return model.After(job.Started, api.Unlimited)
+	}
+	end, _ := job.Limit()
+	return earliest(end, job.Curfew)
+}
+
+// seat is how one replica stands on its node. The zero seat is none.
+type seat struct {
+	replica *model.Replica
+	user    string
+	posture
+}
+
+func (t *tenure) size() int {
+	if t == nil {
+		return 0
+	}
+	return len(t.replicas)
+}
+
+func (t *tenure) seat(i int) seat {
+	if i >= t.size() || t.replicas[i].Released {
+		return seat{}
+	}
+	return seat{&t.replicas[i], t.charge.User, t.posture}
+}
+
+func (s seat) same(other seat) bool {
+	if s.replica == nil || other.replica == nil || s.claimed {
+		return s == other
+	}
+	return s.replica.Run == other.replica.Run && s.posture == other.posture
+}
+
+// shift brings every book from one tenure of a job to another. Either may be nil.
+func (c *Cluster) shift(from, to *tenure) {
+	for i := range max(from.size(), to.size()) {
+		if old, next := from.seat(i), to.seat(i); !old.same(next) {
+			c.occupy(old, false)
+			c.occupy(next, true)
+		}
+	}
+	c.account(from, false)
+	c.account(to, true)
+}
+
+// occupy enters a seat in its node's ledger and on the board, or takes it out.
+func (c *Cluster) occupy(s seat, adding bool) {
+	if s.replica == nil || c.byName[s.replica.Node] == nil { // While loading, define seats every job afterwards.
+		return
+	}
+	b := sched.Booking{
+		On: c.byName[s.replica.Node].ledger, Replica: s.replica.Replica, Tenant: place.Tenant{User: s.user, Exclusive: s.replica.Exclusive},
+		From: timeline.Always, To: s.until,
+	}
+	if s.asleep {
+		cpus := b
+		cpus.Replica, b.Replica = partCPUs(b.Replica)
+		if b.Tenant = (place.Tenant{}); s.dormant {
+			c.board.Book(cpus, adding)
+		}
+	}
+	switch b.Held = !s.claimed; {
+	case s.claimed:
+	case adding:
+		b.On.Take(b.Replica, b.Tenant)
+	default:
+		b.On.Give(b.Replica, b.Tenant)
+	}
+	if !s.leaving {
+		c.board.Book(b, adding)
+	}
+}
+
+// partCPUs divides a replica into its CPUs and the rest.
+func partCPUs(r api.Replica) (cpus, rest api.Replica) {
+	for _, granted := range r.Resources {
+		if granted.Name == api.ResourceCPU {
+			cpus.Resources = append(cpus.Resources, granted)
+		} else {
+			rest.Resources = append(rest.Resources, granted)
+		}
+	}
+	return cpus, rest
+}
+
+// account enters a tenure in the books that know nothing of nodes, or takes it out.
+func (c *Cluster) account(t *tenure, adding bool) {
+	if t == nil {
+		return
+	}
+	stake := limit.Stake{Held: t.tres, Nodes: t.nodes, End: t.until.Time(), Factor: 1}
+	if t.job.Bill != nil {
+		stake.Factor = t.job.Bill.Factor
+	}
+	c.book.Count(t.charge, stake, adding)
+	c.draw(t, adding)
+	c.licensed.count(t.job.Spec, adding)
+	if array := t.job.Array; array != nil {
+		if c.tasks[array.Job] += signOf(adding); c.tasks[array.Job] == 0 {
+			delete(c.tasks, array.Job)
+		}
+	}
+}
+
+func (c *Cluster) drawOf(t *tenure) *quota.Draw { return c.quota.Draw(t.charge.Account, t.tres) }
+
+func (c *Cluster) draw(t *tenure, adding bool) {
+	d := c.drawOf(t)
+	if d.Count(t.leaving, adding); !t.leaving {
+		d.Book(timeline.Always, t.until, adding)
+	}
+}
+
+func signOf(adding bool) int {
+	if adding {
+		return 1
+	}
+	return -1
+}
+
+// retenure makes a job's change of tenure for real: it also keeps the indexes of
+// runs and holders, and tells the queue what that may let start.
+func (c *Cluster) retenure(from, to *tenure) {
+	if from == nil && to == nil {
+		return
+	}
+	c.shift(from, to)
+	c.index(from, false)
+	c.index(to, true)
+	for i := range max(from.size(), to.size()) {
+		old, next := from.seat(i), to.seat(i)
+		held, holds := old.replica != nil && !old.claimed, next.replica != nil && !next.claimed
+		switch {
+		case holds && !held:
+			c.runs.Set(run{next.replica.Node, next.replica.Run, to.job.ID, i})
+		case held && !holds:
+			c.runs.Delete(run{node: old.replica.Node, id: old.replica.Run})
+		}
+		if held && (!holds || (next.asleep && !old.asleep)) {
+			m := c.byName[old.replica.Node]
+			c.queue.Freed(m.ledger)
+			c.stockMoved = c.stockMoved || !m.inService
+		}
+	}
+	if from != nil && (to == nil || from.posture != to.posture) {
+		c.queue.Reconsider()
+	}
+}
+
+// class is all that decides whether a running job may be evicted for another, apart from its age and priority.
+type class struct{ account, partition, qos, kinds string }
+
+func (c *Cluster) index(t *tenure, adding bool) {
+	if t == nil {
+		return
+	}
+	id, key := t.job.ID, class{t.charge.Account, t.charge.Partition, t.charge.QOS, t.kinds}
+	if !adding {
+		c.holders.Delete(id)
+		c.unsettled.Delete(id)
+		if delete(c.classes[key], id); len(c.classes[key]) == 0 {
+			delete(c.classes, key)
+		}
+		return
+	}
+	if c.holders.Set(id, t); t.unsettled() {
+		c.unsettled.Set(id, t)
+	}
+	if !t.claimed && !t.leaving {
+		if c.classes[key] == nil {
+			c.classes[key] = map[api.JobID]*tenure{}
+		}
+		c.classes[key][id] = t
+	}
+}

@@ -1,0 +1,200 @@
+package cluster
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/account"
+	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/ctld/internal/sched"
+	"github.com/sluice-hpc/sluice/internal/model"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// This file says who may evict whom, and on what ground. The search among them is sched's.
+
+// preemptMode returns what is done to the jobs of a QOS in a partition.
+func (v *View) preemptMode(qos, partition string) api.PreemptMode {
+	mode := v.config.Preempt.Mode
+	if p := v.partition(partition); p != nil && v.config.Preempt.By == model.PreemptByPartition {
+		mode.Action, mode.Priority = cmp.Or(p.PreemptMode.Action, mode.Action), mode.Priority || p.PreemptMode.Priority
+	} else if q := v.accounts.QOS(qos); q != nil {
+		mode.Action = cmp.Or(q.PreemptMode.Action, mode.Action)
+		mode.Within, mode.Priority = mode.Within || q.PreemptMode.Within, mode.Priority || q.PreemptMode.Priority
+	}
+	mode.Action = cmp.Or(mode.Action, api.PreemptOff)
+	return mode
+}
+
+// outranks reports whether a bucket's QOS or partition lets it preempt the jobs of
+// a charge, and whether that takes a higher priority as well.
+func (c *Cluster) outranks(b sched.Key, victim account.Charge) (may, byPriority bool) {
+	if c.preemptMode(victim.QOS, victim.Partition).Action == api.PreemptOff {
+		return false, false
+	}
+	own := c.preemptMode(b.QOS, b.Partition)
+	switch q, p := c.accounts.QOS(b.QOS), c.partition(victim.Partition); {
+	case c.config.Preempt.By == model.PreemptByPartition && p != nil:
+		return c.partition(b.Partition).PriorityTier > p.PriorityTier, own.Priority
+	case c.config.Preempt.By != model.PreemptByQOS || q == nil:
+		return false, false
+	case b.QOS == victim.QOS:
+		return own.Within, true
+	default:
+		return slices.Contains(q.Preempt, victim.QOS), own.Priority
+	}
+}
+
+func (c *Cluster) bindPreemption(b *sched.Binding) {
+	switch c.config.Preempt.By {
+	case model.PreemptByPartition:
+		b.Preempts = slices.ContainsFunc(c.partitions, func(p api.Partition) bool { return p.PriorityTier < b.Tier })
+	case model.PreemptByQOS:
+		q := c.accounts.QOS(b.QOS)
+		b.Preempts = q != nil && (len(q.Preempt) > 0 || c.preemptMode(b.QOS, b.Partition).Within)
+		for _, other := range c.tree.QOS {
+			if may, byPriority := c.outranks(sched.Key{QOS: other.Name}, chargeIn(b.Key)); may && !byPriority {
+				b.Stronger = append(b.Stronger, other.Name)
+			}
+		}
+		slices.SortStableFunc(b.Stronger, func(x, y string) int { return cmp.Compare(c.accounts.QOS(y).Priority, c.accounts.QOS(x).Priority) })
+	case model.PreemptNever:
+	}
+}
+
+// preemptible returns from when a job can be cancelled or requeued for another.
+func (v *View) preemptible(job *model.Job) time.Time {
+	levels := v.qosLevels(job.Spec.QOS, job.Partition)
+	return job.Started.Add(levels.ExemptTime(v.config.Preempt.ExemptTime))
+}
+
+// victim is a candidate with what it is sorted by.
+type victim struct {
+	*tenure
+	action   api.PreemptAction
+	cause    api.StopCause
+	strength int
+}
+
+// grounds returns the two on which a bucket's jobs could evict, given the limit that holds them.
+// As in Slurm, a job that a limit holds preempts nobody. But a borrower's jobs may be what fills a cap.
+func (c *Cluster) grounds(reason api.Reason) (preempt, reclaim bool) {
+	switch {
+	case reason.Code == "" || reason.Code == api.ReasonGuarantee:
+		return true, true
+	case reason.Code == api.ReasonLicenses:
+		return c.config.Preempt.ReclaimLicenses, true
+	default:
+		return false, reason.Name == api.GrpTRES && reason.Scope.QOS == "" && reason.Scope.User == ""
+	}
+}
+
+func (s scheduling) Candidates(b *sched.Binding, priority int64, reason api.Reason) (field sched.Field) {
+	mayPreempt, mayReclaim := s.grounds(reason)
+	var victims []victim
+	consider := func(v victim) {
+		near := reason.Code != "" || slices.ContainsFunc(v.nodes, func(name string) bool { return b.Reach.Test(s.byName[name].ledger.Index) })
+		switch from := s.preemptible(v.job); {
+		case !near || (v.action == api.PreemptSuspend && v.asleep):
+		case v.action != api.PreemptSuspend && from.After(s.now):
+			field.More = earliest(field.More, from)
+		default:
+			victims = append(victims, v)
+		}
+	}
+	for _, members := range s.classes { // In any order, since the victims are sorted.
+		var v victim
+		for _, v.tenure = range members {
+			break
+		}
+		draw, action := s.drawOf(v.tenure), s.preemptMode(v.charge.QOS, v.charge.Partition).Action
+		reclaims := mayReclaim && b.Draw.Reclaims(draw)
+		preempts, byPriority := s.outranks(b.Key, v.charge)
+		if preempts = preempts && mayPreempt && !b.Draw.Spares(draw); !preempts && !reclaims {
+			continue
+		}
+		v.strength = s.strength(v.charge)
+		for _, v.tenure = range members {
+			if v.cause, v.action = api.StopReclaimed, reclaimAction(action); reclaims {
+				consider(v)
+			}
+			if v.cause, v.action = api.StopPreempted, action; preempts && s.yields(v.job, byPriority, priority) {
+				consider(v)
+			}
+		}
+	}
+	slices.SortFunc(victims, s.cheaper)
+	for _, v := range victims {
+		nodes := make([]*place.Node, len(v.nodes))
+		for i, name := range v.nodes {
+			nodes[i] = s.byName[name].ledger
+		}
+		field.Candidates = append(field.Candidates, sched.Candidate{Job: v.job.ID, Nodes: nodes, Action: v.action, Cause: v.cause})
+	}
+	field.Dormant = mayPreempt && slices.ContainsFunc(s.unsettled.Values(), func(t *tenure) bool { return s.overlays(b, t) })
+	return field
+}
+
+// reclaimAction returns what is done to a borrower. Suspending it would give back nothing but its CPUs.
+func reclaimAction(usual api.PreemptAction) api.PreemptAction {
+	if usual == api.PreemptCancel {
+		return usual
+	}
+	return api.PreemptRequeue
+}
+
+// yields reports whether a job's own priority leaves it open to preemption.
+func (c *Cluster) yields(job *model.Job, byPriority bool, preemptor int64) bool {
+	own, exemptAbove := c.priority(job), c.config.Preempt.ExemptAbove
+	return (exemptAbove == 0 || own <= exemptAbove) && (!byPriority || own < shown(preemptor))
+}
+
+// strength is the tier or the QOS priority by which Slurm sorts victims.
+func (c *Cluster) strength(charge account.Charge) int {
+	if p := c.partition(charge.Partition); p != nil && c.config.Preempt.By == model.PreemptByPartition {
+		return p.PriorityTier
+	}
+	if q := c.accounts.QOS(charge.QOS); q != nil {
+		return int(min(q.Priority, math.MaxUint16))
+	}
+	return 0
+}
+
+// cheaper puts borrowers first, and then follows Slurm. Of equals, the one that has done least work goes.
+func (c *Cluster) cheaper(a, b victim) int {
+	switch younger := cmp.Or(b.job.Started.Compare(a.job.Started), cmp.Compare(b.job.ID, a.job.ID)); {
+	case a.cause != b.cause && a.cause == api.StopReclaimed:
+		return -1
+	case a.cause != b.cause:
+		return 1
+	case c.config.Preempt.YoungestFirst:
+		return younger
+	default:
+		return cmp.Or(cmp.Compare(a.strength, b.strength), cmp.Compare(len(a.nodes), len(b.nodes)), younger)
+	}
+}
+
+// overlays reports whether a bucket's jobs may use the CPUs that are kept for a suspended job.
+func (c *Cluster) overlays(b *sched.Binding, t *tenure) bool {
+	may, _ := c.outranks(b.Key, t.charge)
+	return t.dormant && may && !b.NoPreempt && !b.Draw.Spares(c.drawOf(t))
+}
+
+func (c *Cluster) holder(id api.JobID) *tenure {
+	t, _ := c.holders.Get(id)
+	return t
+}
+
+func (s scheduling) Evictable(b *sched.Binding, c sched.Candidate) bool {
+	draw := s.drawOf(s.holder(c.Job))
+	if c.Cause == api.StopReclaimed {
+		return b.Draw.Reclaims(draw)
+	}
+	return !b.Draw.Spares(draw)
+}
+
+func (s scheduling) Justified(b *sched.Binding, a sched.Allocation) bool {
+	return s.quota.Draw(b.Account, s.worth(b.Partition, a.Placed, b.Licenses)).Standing() >= b.Draw.Standing()
+}

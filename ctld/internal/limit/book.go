@@ -1,0 +1,155 @@
+// Package limit applies the limits of associations and QOS.
+//
+// A Book counts the jobs in every scope that a limit can cover. A Tab is the view
+// of one charge (user, account, partition and QOS): the scopes that its jobs
+// count in, and the rules that are left once Slurm's precedence has been applied.
+// Nothing here is durable: the book is rebuilt from the jobs.
+package limit
+
+import (
+	"maps"
+	"time"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/account"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Policy is where a book finds its rules and what has been consumed.
+type Policy interface {
+	// Levels returns what lies above a charge.
+	Levels(account.Charge) Levels
+	// Consumed returns the decayed seconds of a resource that a scope has used.
+	Consumed(scope api.Scope, name api.ResourceName) float64
+}
+
+// Book counts jobs by scope.
+type Book struct {
+	policy Policy
+	tabs   map[account.Charge]*Tab
+	loads  map[api.Scope]*load
+	// pruneAt is the number of tabs at which those without jobs are dropped.
+	pruneAt int
+	timed   bool
+}
+
+// NewBook returns a book with no jobs.
+func NewBook(policy Policy) *Book {
+	b := &Book{policy: policy}
+	b.Rebind()
+	return b
+}
+
+// Stake is what one record of a job adds to each scope that it is in.
+type Stake struct {
+	Submitted, Accruing int
+	// Held is nil unless the job holds resources or has a claim on them.
+	Held  api.TRES
+	Nodes []string
+	// End is when its time limit is up, and Factor what its usage is multiplied by.
+	End    time.Time
+	Factor float64
+}
+
+// load is the sum of some stakes.
+type load struct {
+	submitted, accruing, running int
+
+	held  api.TRES
+	nodes map[string]int // Jobs that share a node count it once.
+	// rate and ends sum each job's units, and its units times its end, which gives the seconds still to run.
+	rate, ends api.Weights
+}
+
+func newLoad() *load {
+	return &load{held: api.TRES{}, nodes: map[string]int{}, rate: api.Weights{}, ends: api.Weights{}}
+}
+
+// origin keeps the sums of end times small enough to be exact.
+const origin = 1_800_000_000
+
+func (l *load) count(s Stake, sign int) {
+	l.submitted, l.accruing = l.submitted+sign*s.Submitted, l.accruing+sign*s.Accruing
+	if s.Held == nil {
+		return
+	}
+	if l.running += sign; l.running == 0 { // This also drops any error of rounding.
+		clear(l.held)
+		clear(l.nodes)
+		clear(l.rate)
+		clear(l.ends)
+		return
+	}
+	for name, amount := range s.Held {
+		rate := float64(sign) * amount.Float() * s.Factor
+		l.held[name] += api.Amount(sign) * amount
+		l.rate[name] += rate
+		l.ends[name] += rate * float64(s.End.Unix()-origin)
+	}
+	for _, name := range s.Nodes {
+		if l.nodes[name] += sign; l.nodes[name] == 0 {
+			delete(l.nodes, name)
+		}
+	}
+}
+
+func (l *load) add(other *load) {
+	l.submitted, l.accruing, l.running = l.submitted+other.submitted, l.accruing+other.accruing, l.running+other.running
+	for name := range other.held {
+		l.held[name] += other.held[name]
+		l.rate[name] += other.rate[name]
+		l.ends[name] += other.ends[name]
+	}
+	for name, n := range other.nodes {
+		l.nodes[name] += n
+	}
+}
+
+// remaining returns the minutes of a resource that running jobs may yet use.
+func (l *load) remaining(name api.ResourceName, now time.Time) float64 {
+	return max(0, l.ends[name]-l.rate[name]*float64(now.Unix()-origin)) / 60
+}
+
+// Tab returns a charge's. It is good until the next call of a method of the book.
+func (b *Book) Tab(c account.Charge) *Tab {
+	if t := b.tabs[c]; t != nil {
+		return t
+	}
+	if len(b.tabs) >= b.pruneAt {
+		b.Rebind()
+	}
+	return b.open(c, newLoad())
+}
+
+// Count enters a stake, or takes out one that was entered under the same charge.
+func (b *Book) Count(c account.Charge, s Stake, adding bool) {
+	sign, t := 1, b.Tab(c)
+	if !adding {
+		sign = -1
+	}
+	t.own.count(s, sign)
+	for _, l := range t.loads {
+		l.count(s, sign)
+	}
+}
+
+// Rebind says that the policy has changed. Its cost follows the number of charges, and not of jobs.
+func (b *Book) Rebind() {
+	old := b.tabs
+	b.tabs, b.loads, b.timed = map[account.Charge]*Tab{}, map[api.Scope]*load{}, false
+	maps.DeleteFunc(old, func(_ account.Charge, t *Tab) bool { return t.own.submitted+t.own.running == 0 })
+	for c, t := range old {
+		for _, l := range b.open(c, t.own).loads {
+			l.add(t.own)
+		}
+	}
+	b.pruneAt = 2*len(old) + 1024
+}
+
+// Occupies reports whether a scope has a job on a node.
+func (b *Book) Occupies(scope api.Scope, node string) bool {
+	l := b.loads[scope]
+	return l != nil && l.nodes[node] > 0
+}
+
+// Timed reports whether time alone may bring some job to a limit, or out from under one.
+func (b *Book) Timed() bool { return b.timed }

@@ -1,0 +1,168 @@
+package limit
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/sluice-hpc/sluice/ctld/internal/account"
+	"github.com/sluice-hpc/sluice/ctld/internal/usage"
+	"github.com/sluice-hpc/sluice/pkg/api"
+)
+
+// Tab is the limits on one charge.
+type Tab struct {
+	Levels
+	book *Book
+
+	own      *load
+	loads    []*load
+	rules    []rule // In the order in which Slurm reports them.
+	budgeted bool
+}
+
+// rule is one limit on one resource.
+type rule struct {
+	*kind
+	resource api.ResourceName
+	limit    float64
+	scope    api.Scope
+	load     *load
+}
+
+// slot is what one level takes from those after it by setting a limit.
+type slot struct {
+	name     api.LimitName
+	resource api.ResourceName
+}
+
+// open makes the tab of a charge. For each limit the first level that sets it
+// wins, even if a later one is stricter, except that the Grp limits of accounts all bind.
+func (b *Book) open(c account.Charge, own *load) *Tab {
+	t := &Tab{Levels: b.policy.Levels(c), book: b, own: own}
+	b.tabs[c] = t
+	if !t.Enforced {
+		return t
+	}
+	taken, factor := map[slot]bool{}, 0.0
+	for _, q := range t.ranked() {
+		scopes := [...]api.Scope{group: {QOS: q.Name}, eachUser: {QOS: q.Name, User: c.User}, eachAccount: {QOS: q.Name, Account: c.Account}}
+		t.enter(scopes[:]...)
+		t.addRules(q.Limits, scopes, taken, true, t.scaleOf(q))
+		factor = cmp.Or(factor, q.LimitFactor)
+	}
+	for _, a := range t.Path {
+		scopes := [...]api.Scope{group: ScopeOf(a.AssociationKey), eachUser: ScopeOf(t.Path[0].AssociationKey), eachAccount: {}}
+		t.enter(scopes[group])
+		t.addRules(a.Policy.Limits, scopes, taken, false, func(k *kind, _ api.ResourceName) float64 {
+			if k.name == api.GrpTRES || k.name == api.MaxTRESPerJob {
+				return cmp.Or(factor, 1)
+			}
+			return 1
+		})
+	}
+	slices.SortStableFunc(t.rules, func(a, b rule) int { return cmp.Compare(a.stage(), b.stage()) })
+	return t
+}
+
+// ScopeOf returns the scope of an association.
+func ScopeOf(k api.AssociationKey) api.Scope {
+	return api.Scope{Account: k.Account, User: k.User, Partition: k.Partition}
+}
+
+func (t *Tab) enter(scopes ...api.Scope) {
+	for _, scope := range scopes {
+		if t.book.loads[scope] == nil {
+			t.book.loads[scope] = newLoad()
+		}
+		if l := t.book.loads[scope]; !slices.Contains(t.loads, l) { // Without an account, two scopes of a QOS are one.
+			t.loads = append(t.loads, l)
+		}
+	}
+}
+
+// scaleOf returns what a QOS's limits on resources are multiplied by.
+func (t *Tab) scaleOf(q *api.QOS) func(*kind, api.ResourceName) float64 {
+	return func(k *kind, name api.ResourceName) float64 {
+		switch {
+		case !q.Has(api.QOSRelative) || k.timed():
+			return 1
+		case q == t.PartitionQOS:
+			return t.Partition[name].Float() / 100
+		default:
+			return t.Cluster[name].Float() / 100
+		}
+	}
+}
+
+func (t *Tab) addRules(limits api.Limits, scopes [3]api.Scope, taken map[slot]bool, ofQOS bool, scale func(*kind, api.ResourceName) float64) {
+	add := func(k *kind, resource api.ResourceName, limit float64) {
+		if taken[slot{k.name, resource}] {
+			return
+		}
+		if ofQOS || k.covers != group {
+			taken[slot{k.name, resource}], taken[slot{k.hides, resource}] = true, true
+		}
+		t.rules = append(t.rules, rule{k, resource, limit, scopes[k.covers], t.book.loads[scopes[k.covers]]})
+		t.budgeted = t.budgeted || (k.measure == consumed && !t.Safe)
+		t.book.timed = t.book.timed || k.measure == consumed || k.measure == remaining
+	}
+	for i := range kinds {
+		k := &kinds[i]
+		if n, set := limits.Counts[k.name]; set {
+			add(k, usage.Wall, float64(n))
+		}
+		if amounts := limits.TRES[k.name]; len(amounts) > 0 {
+			for _, name := range slices.SortedFunc(maps.Keys(amounts), compareResources) {
+				add(k, name, math.Floor(amounts[name].Float()*scale(k, name)+1e-9))
+			}
+		}
+	}
+}
+
+// compareResources puts the built-in resources first, in Slurm's order.
+func compareResources(a, b api.ResourceName) int {
+	last := []api.ResourceName{api.ResourceBilling, api.ResourceNode, api.ResourceMemory, api.ResourceCPU}
+	return cmp.Or(cmp.Compare(slices.Index(last, b), slices.Index(last, a)), cmp.Compare(a, b))
+}
+
+// Threshold returns the least priority at which a job is promised a start.
+func (t *Tab) Threshold() int64 {
+	for _, r := range t.rules {
+		if r.measure == threshold {
+			return int64(r.limit)
+		}
+	}
+	return math.MinInt64
+}
+
+// AccrueRoom returns how many more jobs may gain priority by waiting: math.MaxInt if nothing limits that.
+func (t *Tab) AccrueRoom() int {
+	room := math.MaxInt
+	for _, r := range t.rules {
+		if r.measure == accruing {
+			room = min(room, max(0, int(r.limit)-r.load.accruing))
+		}
+	}
+	return room
+}
+
+// LongestTime returns the longest limit that a job of that size can ever be started with.
+func (t *Tab) LongestTime(asked api.TRES) api.Minutes {
+	longest := float64(api.Unlimited)
+	for _, r := range t.rules {
+		if units := r.units(asked); units > 0 && (r.measure == minutesOfJob || r.measure == remaining || r.name == api.GrpWall) {
+			longest = min(longest, r.limit/(units*t.stretch()))
+		}
+	}
+	return api.Minutes(max(1, longest))
+}
+
+// stretch returns what a time limit is multiplied by before it is held against limits.
+func (t *Tab) stretch() float64 {
+	if t.QOS != nil && t.QOS.Has(api.QOSUsageFactorSafe) {
+		return max(t.QOS.UsageFactor, 1e-9)
+	}
+	return 1
+}
