@@ -59,10 +59,7 @@ linters:
             - {pkg: github.com/sluice-hpc/sluice/accounting, desc: nodes have no database}
         core:
           files:
-            - "${base-path}/ctld/internal/account/**"
-            - "${base-path}/ctld/internal/cluster/**"
-            - "${base-path}/ctld/internal/place/**"
-            - "${base-path}/ctld/internal/sched/**"
+            - "${base-path}/ctld/internal/{account,calendar,cluster,fairshare,limit,place,priority,quota,sched,timeline,usage}/**"
             - "!$test"
           deny:
             - {pkg: github.com/sluice-hpc/sluice/accounting, desc: the core and the database meet in internal/model}

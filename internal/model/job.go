@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"maps"
 	"time"
 
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -166,9 +165,8 @@ func (j *Job) Allocated() api.TRES {
 }
 
 // Sum returns what some replicas and licences come to.
-func Sum(replicas []Replica, licenses api.TRES) api.TRES {
-	total := api.TRES{}
-	maps.Copy(total, licenses)
+func Sum(replicas []Replica, licenses api.Licenses) api.TRES {
+	total := licenses.TRES()
 	for _, r := range replicas {
 		Count(total, r.Replica)
 	}

@@ -81,9 +81,9 @@ func FuzzOutputPaths(f *testing.F) {
 }
 
 func FuzzParseLicenses(f *testing.F) {
-	fuzz(f, "a,b@db:2;a=3,c:0", ParseLicenses, func(licenses api.TRES) bool {
-		for _, amount := range licenses {
-			if amount <= 0 {
+	fuzz(f, "a,b@db:2;a=3,c:0", ParseLicenses, func(licenses api.Licenses) bool {
+		for _, l := range licenses {
+			if l.Count <= 0 || licenses.Count(l.Name) != l.Count {
 				return false
 			}
 		}

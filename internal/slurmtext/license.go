@@ -3,8 +3,6 @@ package slurmtext
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -15,37 +13,34 @@ var ErrLicenseChoice = errors.New("a choice of licenses with | cannot be made; n
 
 // ParseLicenses reads NAME[@SERVER][:COUNT], parted by commas or semicolons. An equals sign may
 // stand for the colon, and the counts of a name that is repeated add up. The result is never nil.
-func ParseLicenses(text string) (api.TRES, error) {
+func ParseLicenses(text string) (api.Licenses, error) {
+	licenses := api.Licenses{}
 	if strings.Contains(text, "|") {
-		return api.TRES{}, ErrLicenseChoice
+		return licenses, ErrLicenseChoice
 	}
-	licenses := api.TRES{}
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' }) {
 		name, count := strings.TrimSpace(item), "1"
 		if at := strings.IndexAny(name, ":="); at >= 0 {
 			name, count = name[:at], name[at+1:]
 		}
 		n, ok := number(count, api.MaxAmount.Whole())
-		if !ok || name == "" {
-			return api.TRES{}, fmt.Errorf("%q is not a license and its count, such as matlab:2", item)
-		}
-		if n > 0 {
-			licenses.Add(api.LicenseName(name), "", api.Units(n))
+		switch {
+		case !ok || name == "":
+			return api.Licenses{}, fmt.Errorf("%q is not a license and its count, such as matlab:2", item)
+		case len(licenses) == api.MaxLicenses && licenses.Count(name) == 0:
+			return api.Licenses{}, fmt.Errorf("there are more than %d kinds of license", api.MaxLicenses)
+		case n > 0:
+			licenses = licenses.With(name, min(licenses.Count(name)+n, api.MaxAmount.Whole()))
 		}
 	}
 	return licenses, nil
 }
 
-// FormatLicenses writes the licences of a vector as NAME:COUNT, in order of name.
-func FormatLicenses(tres api.TRES, separator string) string {
-	var items []string
-	for _, resource := range slices.Sorted(maps.Keys(tres)) {
-		if name, ok := resource.License(); ok {
-			items = append(items, name+":"+tres[resource].String())
-		}
+// FormatLicenses writes each as NAME:COUNT.
+func FormatLicenses(licenses api.Licenses, separator string) string {
+	items := make([]string, len(licenses))
+	for i, l := range licenses {
+		items[i] = fmt.Sprint(l.Name, ":", l.Count)
 	}
 	return strings.Join(items, separator)
 }
-
-// JobLicenses writes the licences that a job asks for.
-func JobLicenses(spec *api.JobSpec) string { return FormatLicenses(spec.Licenses, ",") }

@@ -76,7 +76,7 @@ type JobUpdate struct {
 	QOS         *string     `json:"qos,omitempty"`
 	QOSChoices  *[]string   `json:"qos_choices,omitempty"`
 	Reservation *string     `json:"reservation,omitempty"`
-	Licenses    *TRES       `json:"licenses,omitempty"`
+	Licenses    *Licenses   `json:"licenses,omitempty"`
 	Deadline    *time.Time  `json:"deadline,omitempty"`
 	TimeMin     *Minutes    `json:"time_min,omitempty"`
 	Begin       *time.Time  `json:"begin,omitempty"`

@@ -18,6 +18,7 @@ const (
 	MaxTextBytes        = 4096      // A job name, comment, path or constraint.
 	MaxNameBytes        = 255       // The name of a user, account, QOS, partition or node.
 	MaxDependencies     = 10_000    // Conditions of one job.
+	MaxLicenses         = 128       // Kinds of licence in one job or reservation.
 	MaxIndex            = 4_000_000 // The largest member of an IndexSet, and so of a job array.
 	MaxCount            = 1 << 24   // Nodes or tasks in one component.
 	MaxRequestBytes     = 32 << 20  // An encoded request body.

@@ -12,10 +12,10 @@ type Reservation struct {
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end"`
 
-	Nodes     string `json:"nodes,omitempty"` // A host list.
-	Partition string `json:"partition,omitempty"`
-	Features  string `json:"features,omitempty"` // The constraint that its nodes were chosen by.
-	Licenses  TRES   `json:"licenses,omitempty"`
+	Nodes     string   `json:"nodes,omitempty"` // A host list.
+	Partition string   `json:"partition,omitempty"`
+	Features  string   `json:"features,omitempty"` // The constraint that its nodes were chosen by.
+	Licenses  Licenses `json:"licenses,omitempty"`
 
 	// A job must pass each list that is not empty. Accounts take in those below them.
 	Users    Access   `json:"users,omitzero"`
@@ -84,11 +84,11 @@ type ReservationEdit struct {
 	Duration *Minutes   `json:"duration,omitempty"` // In place of End. Unlimited is a year.
 
 	// Nodes is a host list or "ALL". NodeCount has that many chosen, from Partition and by Features.
-	Nodes     *string `json:"nodes,omitempty"`
-	NodeCount *int    `json:"node_count,omitempty"`
-	Partition *string `json:"partition,omitempty"`
-	Features  *string `json:"features,omitempty"`
-	Licenses  *TRES   `json:"licenses,omitempty"`
+	Nodes     *string   `json:"nodes,omitempty"`
+	NodeCount *int      `json:"node_count,omitempty"`
+	Partition *string   `json:"partition,omitempty"`
+	Features  *string   `json:"features,omitempty"`
+	Licenses  *Licenses `json:"licenses,omitempty"`
 
 	Users    *Access   `json:"users,omitempty"`
 	Accounts *Access   `json:"accounts,omitempty"`
@@ -98,12 +98,4 @@ type ReservationEdit struct {
 	Flags   *[]ReservationFlag `json:"flags,omitempty"`
 	Repeat  *Recurrence        `json:"repeat,omitempty"`
 	Comment *Bytes             `json:"comment,omitempty"`
-}
-
-// License is how a licence stands.
-type License struct {
-	Name     string `json:"name"` // Without "license/".
-	Total    int64  `json:"total"`
-	Used     int64  `json:"used"`
-	Reserved int64  `json:"reserved"` // By the reservations that are active.
 }

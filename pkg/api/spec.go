@@ -65,8 +65,8 @@ type JobSpec struct {
 	SiteFactor int32    `json:"site_factor,omitempty"` // Added to the computed priority; for operators.
 	NoPreempt  bool     `json:"no_preempt,omitempty"`  // The job evicts no other.
 
-	Reservation string `json:"reservation,omitempty"`
-	Licenses    TRES   `json:"licenses,omitempty"` // By their names as resources: "license/matlab".
+	Reservation string   `json:"reservation,omitempty"`
+	Licenses    Licenses `json:"licenses,omitempty"`
 
 	TimeLimit Minutes   `json:"time_limit,omitempty"`
 	TimeMin   Minutes   `json:"time_min,omitempty"` // The limit may be cut to this if the job then starts sooner.

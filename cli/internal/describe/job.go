@@ -107,10 +107,15 @@ func (j Job) QOS() string {
 }
 
 // Licenses writes those that the job asks for.
-func (j Job) Licenses() string { return slurmtext.JobLicenses(&j.Spec) }
+func (j Job) Licenses() string { return slurmtext.FormatLicenses(j.Spec.Licenses, ",") }
 
 // HeldLicenses writes those that the job was given.
-func (j Job) HeldLicenses() string { return slurmtext.FormatLicenses(j.Allocated, ";") }
+func (j Job) HeldLicenses() string {
+	if j.Started.IsZero() {
+		return ""
+	}
+	return slurmtext.FormatLicenses(j.Spec.Licenses, ";")
+}
 
 // Why writes the job's reason in Slurm's words.
 func (j Job) Why() string {

@@ -94,9 +94,9 @@ func PolicyJobs() []api.Job {
 	preempted := from(0, 7, api.JobPreempted, api.Reason{})
 	preempted.Paused, preempted.Preemptible = 15*time.Second, At(40)
 	preempted.Stop = &api.Stop{Cause: api.StopPreempted, For: &api.JobRef{ID: 5, Tasks: api.Indices(1)}, At: At(70)}
-	preempted.Spec.Reservation, preempted.Spec.Licenses = "course", api.TRES{"license/ansys": 2 * api.One, "license/matlab": api.One}
+	preempted.Spec.Reservation, preempted.Spec.Licenses = "course", api.Licenses{{Name: "ansys", Count: 2}, {Name: "matlab", Count: 1}}
 	preempted.Allocated = maps.Clone(preempted.Allocated)
-	maps.Copy(preempted.Allocated, preempted.Spec.Licenses)
+	maps.Copy(preempted.Allocated, preempted.Spec.Licenses.TRES())
 	reclaimed := from(0, 8, api.JobPreempted, api.Reason{})
 	reclaimed.Suspended, reclaimed.Stop = At(30), &api.Stop{Cause: api.StopReclaimed, For: &api.JobRef{ID: 3}, At: At(75)}
 	late := from(4, 9, api.JobDeadline, api.Reason{Code: api.ReasonDeadline})
@@ -113,7 +113,7 @@ func Reservations() []api.Reservation {
 		Flags: []api.ReservationFlag{api.ReserveStatic, api.ReserveNamedNodes, api.ReserveFlex}, Active: true, Cores: 16,
 		TRES: api.TRES{api.ResourceCPU: 16 * api.One, api.ResourceNode: 2 * api.One},
 	}, {
-		Name: "every-morning", Start: At(7200), End: At(9000), Licenses: api.TRES{"license/ansys": api.One, "license/matlab": 2 * api.One},
+		Name: "every-morning", Start: At(7200), End: At(9000), Licenses: api.Licenses{{Name: "ansys", Count: 1}, {Name: "matlab", Count: 2}},
 		Accounts: api.Access{Names: []string{"chem", "ml"}, Deny: true}, Flags: []api.ReservationFlag{api.ReserveAnyNodes}, Repeat: api.RepeatDaily,
 	}}
 }

@@ -3,6 +3,7 @@ package scontrol
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +28,7 @@ func reservationFields() []field[reservationEdit] {
 		custom("Nodes", 1, setReservedNodes, add, subtract),
 		parsed("PartitionName", 0, text[string], func(e *edit) **string { return &e.Partition }),
 		parsed("Features", 0, text[string], func(e *edit) **string { return &e.Features }),
-		parsed("Licenses", 0, slurmtext.ParseLicenses, func(e *edit) **api.TRES { return &e.Licenses }),
+		parsed("Licenses", 0, slurmtext.ParseLicenses, func(e *edit) **api.Licenses { return &e.Licenses }),
 		custom("TRES", 1, setReservedTRES),
 		access("Users", func(e *edit) **api.Access { return &e.Users }, func(r *api.Reservation) *api.Access { return &r.Users }),
 		access("Accounts", func(e *edit) **api.Access { return &e.Accounts }, func(r *api.Reservation) *api.Access { return &r.Accounts }),
@@ -93,15 +94,15 @@ func setReservedNodes(e *reservationEdit, s setting) error {
 // setReservedTRES reads the other spelling of NodeCnt and Licenses.
 func setReservedTRES(e *reservationEdit, s setting) error {
 	tres, err := slurmtext.ParseTRES(s.value)
-	for name, amount := range tres {
-		switch _, license := name.License(); {
+	for _, name := range slices.Sorted(maps.Keys(tres)) {
+		amount := tres[name]
+		switch bare, license := name.License(); {
 		case amount < 0 || amount.Whole() > api.MaxCount:
 			return fmt.Errorf("%s=%v is out of range", name, amount)
 		case name == api.ResourceNode:
 			e.NodeCount = new(int(amount.Whole()))
 		case license:
-			e.Licenses = cmp.Or(e.Licenses, &api.TRES{})
-			(*e.Licenses)[name] = amount
+			e.Licenses = new(given(e.Licenses).With(bare, amount.Whole()))
 		default:
 			return fmt.Errorf("%s is not supported: a reservation holds whole nodes and licenses", name)
 		}

@@ -60,7 +60,7 @@ func TestRequests(t *testing.T) {
 		"update job=7 requeue=0 priority=0":   job + "requeue:false,priority:0}",
 		"update job=7 ArrayTaskThrottle=2":    job + "array_limit:2}",
 		"update job=7 qos=a,b SiteFactor=-3":  job + "site_factor:-3,qos_choices:[a,b]}",
-		"update job=7 res= licenses=":         job + "reservation:,licenses:{}}",
+		"update job=7 res= licenses=":         job + "reservation:,licenses:[]}",
 		"update job=7 WorkDir=/d StdOut=o":    job + "work_dir:/d,stdout:o}",
 		"update JobName=x UserId=u QOS=q":     "POST /jobs/update {filter:{users:[u],names:[x]},qos:q}",
 		"update job=7 NumNodes=2 NumTasks=4":  shape + "min_nodes:2,max_nodes:2,tasks:4}}",

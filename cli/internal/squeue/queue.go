@@ -141,7 +141,7 @@ func empty[T any](list []T) bool { return list != nil && len(list) == 0 }
 func (q *queue) keeps(job describe.Job) bool {
 	running := job.State == api.JobRunning
 	named := func(name string) bool { return strings.EqualFold(name, string(job.Spec.Name)) }
-	licensed := func(name string) bool { return job.Spec.Licenses[api.LicenseName(name)] > 0 }
+	licensed := func(name string) bool { return job.Spec.Licenses.Count(name) > 0 }
 	return (q.names == nil || slices.ContainsFunc(q.names, named)) &&
 		(q.licenses == nil || slices.ContainsFunc(q.licenses, licensed)) &&
 		(!q.notMine || job.Owner.User != q.caller) &&

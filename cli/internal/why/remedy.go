@@ -2,7 +2,6 @@ package why
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -48,11 +47,8 @@ func (s *story) spelling(r api.Remedy) (option, field string) {
 		return fmt.Sprintf(names[0], r.To), fmt.Sprintf(names[1], r.To)
 	}
 	// The other options replace a whole list, so what is not lowered must be given again.
-	if _, license := r.Resource.License(); license {
-		licenses := api.TRES{}
-		maps.Copy(licenses, s.job.Spec.Licenses)
-		licenses[r.Resource] = api.Units(r.To)
-		list := slurmtext.FormatLicenses(licenses, ",")
+	if name, license := r.Resource.License(); license {
+		list := slurmtext.FormatLicenses(s.job.Spec.Licenses.With(name, r.To), ",")
 		return "--licenses=" + list, "Licenses=" + list
 	}
 	requests := slices.Clone(s.job.Shape().Requests)

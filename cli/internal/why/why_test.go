@@ -25,7 +25,7 @@ func told(t *testing.T, found findings) string {
 
 func waitingWith(p api.Prospect) findings {
 	job := listingtest.PolicyJobs()[4]
-	job.Spec.Licenses = api.TRES{"license/a": 3 * api.One, "license/b": api.One}
+	job.Spec.Licenses = api.Licenses{{Name: "a", Count: 3}, {Name: "b", Count: 1}}
 	p.Partition, p.QOS, p.Priority = "batch", "normal", 10
 	return findings{Diagnosis: api.Diagnosis{Job: job, Prospects: []api.Prospect{p}}}
 }

@@ -49,7 +49,7 @@ func (c *Cluster) demandOf(key sched.Key, spec *api.JobSpec) *demand {
 	if d.Demand, d.err = place.NewDemand(spec.Components, key.User, &pool); d.err == nil {
 		var placed []place.Placed
 		d.requested, placed, d.err = d.Check()
-		maps.Copy(d.requested, spec.Licenses)
+		maps.Copy(d.requested, spec.Licenses.TRES())
 		c.price(key.Partition, d.requested)
 		d.granted = c.worth(key.Partition, placed, spec.Licenses)
 	}
@@ -69,8 +69,8 @@ func (c *Cluster) price(partition string, tres api.TRES) float64 {
 }
 
 // worth returns what a placement and some licences come to.
-func (c *Cluster) worth(partition string, placed []place.Placed, licenses api.TRES) api.TRES {
-	total := model.Sum(nil, licenses)
+func (c *Cluster) worth(partition string, placed []place.Placed, licenses api.Licenses) api.TRES {
+	total := licenses.TRES()
 	for _, p := range placed {
 		model.Count(total, p.Replica)
 	}

@@ -202,7 +202,7 @@ func (v *View) Reservations(now time.Time) []api.Reservation {
 func (v *View) publicReservation(now time.Time, r *calendar.Reservation) api.Reservation {
 	public := *r.Reservation
 	w, _ := r.Window(now)
-	public.Start, public.End, public.Active, public.TRES = w.Start, w.End, r.Active(now), model.Sum(nil, r.Licenses)
+	public.Start, public.End, public.Active, public.TRES = w.Start, w.End, r.Active(now), r.Licenses.TRES()
 	for _, n := range v.nodes.Values() {
 		if n.spec != nil && r.Members.Test(n.index) {
 			countNode(public.TRES, n.spec)

@@ -14,7 +14,7 @@ import (
 func shapeOf(spec *api.JobSpec) string {
 	shape, err := json.Marshal(struct {
 		Components []api.Component
-		Licenses   api.TRES
+		Licenses   api.Licenses
 	}{spec.Components, spec.Licenses})
 	if err != nil {
 		panic(err)

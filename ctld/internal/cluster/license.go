@@ -11,18 +11,18 @@ import (
 )
 
 // licensed is how many of each licence jobs hold, in all and within each reservation.
-type licensed map[licenseUse]api.Amount
+type licensed map[licenseUse]int64
 
 type licenseUse struct {
-	name        api.ResourceName
+	name        string
 	reservation string // Empty for the total.
 }
 
 func (l licensed) count(spec *api.JobSpec, adding bool) {
-	for name, amount := range spec.Licenses {
+	for _, asked := range spec.Licenses {
 		for _, reservation := range slices.Compact([]string{"", spec.Reservation}) {
-			use := licenseUse{name, reservation}
-			if l[use] += api.Amount(signOf(adding)) * amount; l[use] == 0 {
+			use := licenseUse{asked.Name, reservation}
+			if l[use] += int64(signOf(adding)) * asked.Count; l[use] == 0 {
 				delete(l, use)
 			}
 		}
@@ -30,13 +30,13 @@ func (l licensed) count(spec *api.JobSpec, adding bool) {
 }
 
 // checkLicenses refuses more of a licence than the cluster has.
-func (v *View) checkLicenses(asked api.TRES) error {
-	for _, name := range slices.Sorted(maps.Keys(asked)) {
-		bare, _ := name.License()
-		if total, known := v.config.Licenses[name]; !known {
-			return api.Errorf(api.ErrLicense, "the cluster has no licence %q", bare).About(bare)
-		} else if asked[name] > total {
-			return api.Errorf(api.ErrLicense, "%v of licence %s are asked for, and the cluster has %v", asked[name], bare, total).About(bare)
+func (v *View) checkLicenses(asked api.Licenses) error {
+	for _, l := range asked {
+		switch total, known := v.config.Licenses[api.LicenseName(l.Name)]; {
+		case !known:
+			return api.Errorf(api.ErrLicense, "the cluster has no licence %q", l.Name).About(l.Name)
+		case l.Count > total.Whole():
+			return api.Errorf(api.ErrLicense, "%d of licence %s are asked for, and the cluster has %v", l.Count, l.Name, total).About(l.Name)
 		}
 	}
 	return nil
@@ -45,18 +45,15 @@ func (v *View) checkLicenses(asked api.TRES) error {
 // licenseShortfall returns the reason if a job that ran for so long would take a
 // licence that is in use, or that another's reservation will need.
 func (c *Cluster) licenseShortfall(b *sched.Binding, length api.Minutes) api.Reason {
-	if len(b.Licenses) == 0 {
-		return api.Reason{}
-	}
-	for _, name := range slices.Sorted(maps.Keys(b.Licenses)) {
-		open := c.config.Licenses[name]
+	for _, l := range b.Licenses {
+		open := c.config.Licenses[api.LicenseName(l.Name)].Whole()
 		for _, r := range c.reservations {
 			if _, meets := r.During(c.now, model.After(c.now, length)); meets && r.Name != b.Reservation {
-				open -= max(0, r.Licenses[name]-c.licensed[licenseUse{name, r.Name}])
+				open -= max(0, r.Licenses.Count(l.Name)-c.licensed[licenseUse{l.Name, r.Name}])
 			}
 		}
-		if used := c.licensed[licenseUse{name: name}]; used+b.Licenses[name] > open {
-			return api.Reason{Code: api.ReasonLicenses, Resource: name, Asked: b.Licenses[name].Whole(), Used: used.Whole(), Limit: max(0, open).Whole()}
+		if used := c.licensed[licenseUse{name: l.Name}]; used+l.Count > open {
+			return api.Reason{Code: api.ReasonLicenses, Resource: api.LicenseName(l.Name), Asked: l.Count, Used: used, Limit: max(0, open)}
 		}
 	}
 	return api.Reason{}
@@ -70,12 +67,12 @@ func (v *View) Licenses(now time.Time) []api.License {
 			used.count(t.job.Spec, true)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(v.config.Licenses)) {
-		l := api.License{Total: v.config.Licenses[name].Whole(), Used: used[licenseUse{name: name}].Whole()}
-		l.Name, _ = name.License()
+	for _, resource := range slices.Sorted(maps.Keys(v.config.Licenses)) {
+		name, _ := resource.License()
+		l := api.License{Name: name, Total: v.config.Licenses[resource].Whole(), Used: used[licenseUse{name: name}]}
 		for _, r := range v.reservations {
 			if r.Active(now) {
-				l.Reserved += r.Licenses[name].Whole()
+				l.Reserved += r.Licenses.Count(name)
 			}
 		}
 		list = append(list, l)

@@ -49,6 +49,9 @@ func (c *Cluster) remedies(job *model.Job, key sched.Key, probe *sched.Probe) (f
 			})
 		}
 	}
+	for _, l := range job.Spec.Licenses {
+		offer(api.Remedy{Resource: api.LicenseName(l.Name), From: l.Count}, func(spec *api.JobSpec, to int64) { spec.Licenses = spec.Licenses.With(l.Name, to) })
+	}
 	kept := func(r api.Remedy) float64 { return float64(r.To) / float64(r.From) }
 	slices.SortStableFunc(found, func(a, b api.Remedy) int { return cmp.Compare(kept(b), kept(a)) })
 	return found

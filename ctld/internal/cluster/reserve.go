@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -159,19 +158,17 @@ func (c *Cluster) checkReservation(r, old *calendar.Reservation) error {
 	if r.Members.None() && len(r.Licenses) == 0 {
 		return api.Errorf(api.ErrReservationEmpty, "a reservation needs nodes or licences")
 	}
-	licenses := model.Sum(nil, r.Licenses)
+	licenses := slices.Clone(r.Licenses)
 	for _, other := range c.rivals(r) {
 		if !r.Overlays() && !other.Overlays() && r.Members.IntersectionCardinality(&other.Members) > 0 {
 			return api.Errorf(api.ErrReservationOverlap, "reservation %s has some of those nodes at the same time", other.Name).About(other.Name)
 		}
-		for name := range r.Licenses {
-			licenses[name] += other.Licenses[name]
+		for i, l := range licenses {
+			licenses[i].Count += other.Licenses.Count(l.Name)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(licenses)) {
-		if licenses[name] > c.config.Licenses[name] {
-			return api.Errorf(api.ErrLicense, "%v of %s would be reserved at once, and the cluster has %v", licenses[name], name, c.config.Licenses[name])
-		}
+	if err := c.checkLicenses(licenses); err != nil {
+		return api.Errorf(api.ErrLicense, "with the other reservations, %v", err)
 	}
 	added := &r.Members
 	if old != nil && !r.Start.Before(old.Start) {

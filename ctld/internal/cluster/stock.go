@@ -27,7 +27,8 @@ func countNode(total api.TRES, spec *api.NodeSpec) {
 // defineTotals adds up what the cluster and each partition have. It is part of define.
 func (c *Cluster) defineTotals() {
 	sum := func(nodes []*place.Node) api.TRES {
-		total := model.Sum(nil, c.config.Licenses)
+		total := api.TRES{}
+		maps.Copy(total, c.config.Licenses)
 		for _, n := range nodes {
 			countNode(total, n.Spec)
 		}

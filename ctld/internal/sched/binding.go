@@ -62,7 +62,8 @@ type Binding struct {
 	Reach      *bitset.BitSet // The demand's, within the reservation.
 	NamesNodes bool           // It asks for nodes by name.
 	// Requested is the least that a job comes to, with its licences and billing.
-	Requested, Licenses api.TRES
+	Requested api.TRES
+	Licenses  api.Licenses
 	// Limit is the time limit that its jobs want, and LeastLimit the one that they would settle for.
 	Limit, LeastLimit api.Minutes
 

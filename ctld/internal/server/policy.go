@@ -2,8 +2,6 @@ package server
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -85,16 +83,13 @@ func checkReservation(e *api.ReservationEdit) error {
 	return err
 }
 
-// maxLicenses bounds the kinds that one job or reservation holds.
-const maxLicenses = 128
-
-func checkLicenses(licenses api.TRES) error {
-	err := checkRange("the number of licences", len(licenses), 0, maxLicenses)
-	for _, name := range slices.Sorted(maps.Keys(licenses)) {
-		amount := licenses[name]
-		if _, ok := name.License(); err == nil && (!ok || amount < 0 || amount%api.One != 0) {
-			err = api.Errorf(api.ErrLicense, "%v of %.40q is not a whole number of a licence, such as license/matlab", amount, name)
-		}
+func checkLicenses(licenses api.Licenses) error {
+	err := checkRange("the number of licences", len(licenses), 0, api.MaxLicenses)
+	for _, l := range licenses {
+		err = cmp.Or(err, checkName("the licence", l.Name), checkRange("the count of a licence", l.Count, 1, api.MaxAmount.Whole()))
+	}
+	if err == nil && len(licenses.TRES()) < len(licenses) {
+		return invalid("a licence is asked for twice")
 	}
 	return err
 }

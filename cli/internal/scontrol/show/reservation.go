@@ -39,7 +39,7 @@ func (v *view) reservations(ctx context.Context, name string) error {
 func (v *view) printReservation(res describe.Reservation) {
 	nodes, _ := hostlist.Expand(res.Nodes) // The controller wrote it.
 	counted := api.TRES{}                  // Of whole nodes, Slurm counts only the CPUs.
-	if maps.Copy(counted, res.Licenses); len(nodes) > 0 {
+	if maps.Copy(counted, res.Licenses.TRES()); len(nodes) > 0 {
 		counted[api.ResourceCPU] = res.TRES[api.ResourceCPU]
 	}
 	r := v.record()

@@ -193,11 +193,8 @@ func (f *fitting) addOthers(job *trace.Job, spec *api.JobSpec) {
 			f.madeUp.resources.add(string(name))
 			continue
 		}
-		if _, licence := name.License(); licence {
-			if spec.Licenses == nil {
-				spec.Licenses = api.TRES{}
-			}
-			spec.Licenses[name] = amount
+		if bare, licence := name.License(); licence {
+			spec.Licenses = spec.Licenses.With(bare, amount.Whole())
 			continue
 		}
 		bare, model, _ := strings.Cut(string(name), ":")
