@@ -1,10 +1,10 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -39,6 +39,12 @@ func (p pid) stat() (procfs.ProcStat, error) {
 		return procfs.ProcStat{}, err
 	}
 	return proc.Stat()
+}
+
+// environment is empty for another user's process, or one that is gone.
+func (p pid) environment() []string {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p))
+	return strings.Split(string(text), "\x00")
 }
 
 // alive is false of a zombie, which a container's first process may never collect.
@@ -96,8 +102,7 @@ func (c *cluster) processes() map[pid]string {
 	all, err := procfs.AllProcs()
 	check(c.t, err)
 	for _, proc := range all {
-		environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", proc.PID)) // Another user's, or gone.
-		if bytes.Contains(environment, []byte("="+c.dir+"/")) {
+		if slices.ContainsFunc(pid(proc.PID).environment(), func(variable string) bool { return strings.Contains(variable, "="+c.dir+"/") }) {
 			arguments, _ := proc.CmdLine()
 			found[pid(proc.PID)] = strings.Join(arguments, " ")
 		}

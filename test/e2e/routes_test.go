@@ -31,41 +31,53 @@ const (
 	herJob      = `{"filter": {"jobs": ["1"]}}`
 )
 
-// routes has every route, with a valid request. Job 1 is alice's.
+// routes has every route, with a valid request. Job 1 is alice's, and so is the reservation n1.
 var routes = map[string]struct {
 	access access
 	body   string
 }{
-	"GET /cluster":               {anyone, ""},
-	"GET /configuration":         {anyone, ""},
-	"GET /nodes":                 {anyone, ""},
-	"GET /accounts":              {anyone, ""},
-	"GET /transactions":          {anyone, ""},
-	"GET /usage":                 {anyone, ""},
-	"GET /utilization":           {anyone, ""},
-	"GET /jobs":                  {anyone, ""},
-	"GET /history":               {anyone, ""},
-	"GET /jobs/{id}/outcome":     {anyone, ""},
-	"POST /jobs":                 {anyone, aSubmission},
-	"POST /jobs/estimate":        {anyone, aSubmission},
-	"GET /jobs/{id}/script":      {owner, ""},
-	"GET /jobs/{id}/environment": {owner, ""},
-	"POST /jobs/cancel":          {owner, `{"filter": {"jobs": ["1"]}, "signal": 10}`},
-	"POST /jobs/hold":            {owner, herJob},
-	"POST /jobs/release":         {owner, herJob},
-	"POST /jobs/requeue":         {owner, herJob},
-	"POST /jobs/update":          {owner, `{"filter": {"jobs": ["1"]}, "name": "renamed"}`},
-	"POST /tokens":               {owner, `{"user": "alice"}`},
-	"POST /tokens/revoke":        {administrator, `{"user": "carol"}`},
-	"POST /cluster/accept-loss":  {administrator, ""},
-	"POST /configuration/reload": {administrator, ""},
-	"PATCH /nodes":               {administrator, `{"nodes": "n1", "comment": "mine"}`},
-	"DELETE /nodes/{name}":       {administrator, ""},
-	"PATCH /partitions/{name}":   {administrator, `{"hidden": true}`},
-	"PATCH /accounts":            {administrator, `{"edits": [{"op": "add", "account": {"name": "mine"}}]}`},
-	"GET /hosts":                 {administrator, ""},
-	"POST /hosts":                {administrator, `{"name": "mine", "role": "worker"}`},
-	"DELETE /hosts/{name}":       {administrator, ""},
+	"GET /cluster":                {anyone, ""},
+	"GET /configuration":          {anyone, ""},
+	"GET /nodes":                  {anyone, ""},
+	"GET /accounts":               {anyone, ""},
+	"GET /transactions":           {anyone, ""},
+	"GET /usage":                  {anyone, ""},
+	"GET /utilization":            {anyone, ""},
+	"GET /jobs":                   {anyone, ""},
+	"GET /history":                {anyone, ""},
+	"GET /jobs/{id}/outcome":      {anyone, ""},
+	"GET /priorities":             {anyone, ""},
+	"GET /diagnosis":              {anyone, ""},
+	"GET /shares":                 {anyone, ""},
+	"GET /quotas":                 {anyone, ""},
+	"GET /licenses":               {anyone, ""},
+	"GET /reservations":           {anyone, ""},
+	"POST /jobs":                  {anyone, aSubmission},
+	"POST /jobs/estimate":         {anyone, aSubmission},
+	"GET /jobs/{id}/script":       {owner, ""},
+	"GET /jobs/{id}/environment":  {owner, ""},
+	"POST /jobs/cancel":           {owner, `{"filter": {"jobs": ["1"]}, "signal": 10}`},
+	"POST /jobs/hold":             {owner, herJob},
+	"POST /jobs/release":          {owner, herJob},
+	"POST /jobs/requeue":          {owner, herJob},
+	"POST /jobs/update":           {owner, `{"filter": {"jobs": ["1"]}, "name": "renamed"}`},
+	"POST /jobs/top":              {owner, `{"jobs": ["1"]}`},
+	"POST /jobs/suspend":          {administrator, herJob},
+	"POST /jobs/resume":           {administrator, herJob},
+	"POST /reservations":          {administrator, `{"name": "mine", "duration": 5, "nodes": "n1", "users": {"names": ["bob"]}}`},
+	"PATCH /reservations/{name}":  {administrator, `{"comment": "mine"}`},
+	"DELETE /reservations/{name}": {administrator, ""},
+	"POST /tokens":                {owner, `{"user": "alice"}`},
+	"POST /tokens/revoke":         {administrator, `{"user": "carol"}`},
+	"POST /cluster/accept-loss":   {administrator, ""},
+	"POST /configuration/reload":  {administrator, ""},
+	"PATCH /nodes":                {administrator, `{"nodes": "n1", "comment": "mine"}`},
+	"DELETE /nodes/{name}":        {administrator, ""},
+	"PATCH /partitions/{name}":    {administrator, `{"hidden": true}`},
+	"PATCH /accounts":             {administrator, `{"edits": [{"op": "add", "account": {"name": "mine"}}]}`},
+	"GET /hosts":                  {administrator, ""},
+	"POST /hosts":                 {administrator, `{"name": "mine", "role": "worker"}`},
+	"DELETE /hosts/{name}":        {administrator, ""},
 }
 
 // caller makes requests with some headers.
@@ -108,7 +120,7 @@ func (k caller) request(method, path, body string) (status int, answer string) {
 func (k caller) call(route string) (status int, answer string) {
 	k.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
-	return k.request(method, api.Prefix+strings.NewReplacer("{id}", "1", "{name}", "n1").Replace(path), routes[route].body)
+	return k.request(method, api.Prefix+strings.NewReplacer("{id}", "1", "{name}", "n1", "/diagnosis", "/diagnosis?job=1").Replace(path), routes[route].body)
 }
 
 // denied is true of a refusal of the whole request, and of one for each job that it names.
@@ -117,13 +129,15 @@ func denied(answer string) bool {
 }
 
 func TestEveryRouteChecksItsCaller(t *testing.T) {
-	c := newCluster(t, oneNode)
+	c := newCluster(t, oneNode+"SchedulerParameters=enable_user_top")
 	_, address := c.listening()
 	as := func(user string) caller { return c.overHTTPS(address, c.run("scontrol token username="+user)) }
 	nobody, alice, bob, admin := c.overHTTPS(address, ""), as("alice"), as("bob"), c.overHTTPS(address, c.run("scontrol token"))
 	if status, answer := alice.call("POST /jobs"); status != http.StatusOK {
 		t.Fatal(answer)
 	}
+
+	c.run("scontrol create reservation ReservationName=n1 StartTime=2095-01-01 Duration=5 Nodes=n1 Users=alice")
 
 	var document struct {
 		Paths map[string]map[string]json.RawMessage
@@ -154,7 +168,7 @@ func TestEveryRouteChecksItsCaller(t *testing.T) {
 		t.Errorf("a user who opens a node's stream: %d %s", status, answer)
 	}
 
-	const everything = "scontrol show job 1; scontrol show node; scontrol show partition; sacctmgr -P list account; sluice host list"
+	const everything = "scontrol show job 1; scontrol show node; scontrol show partition; scontrol show reservation; sacctmgr -P list account; sluice host list"
 	before := c.run(everything)
 	for _, route := range served {
 		status, answer := bob.call(route)
@@ -162,6 +176,15 @@ func TestEveryRouteChecksItsCaller(t *testing.T) {
 		answered := status == http.StatusOK || strings.Contains(answer, string(api.ErrUnsatisfiable))
 		if open := routes[route].access == anyone; denied(answer) == open || (open && !answered) {
 			t.Errorf("%s by another user: %d %s", route, status, answer)
+		}
+	}
+	// Owning a job or being let into a reservation gives no more rights.
+	for _, route := range served {
+		if routes[route].access != administrator {
+			continue
+		}
+		if status, answer := alice.call(route); !denied(answer) {
+			t.Errorf("%s by the owner: %d %s", route, status, answer)
 		}
 	}
 	c.expect(everything, before)
