@@ -21,6 +21,9 @@ build:
 demo: build
 	$(BIN)/sluice up -- examples/pipeline/run
 
+# Property tests draw the same cases in every run, unless another seed is given. 0 is a random one.
+export RAPID_SEED ?= 1
+
 # Go's test cache does not see a change to a program that a test builds and runs, hence -count=1.
 test: build
 	scripts/with-postgres go test -race -count=1 ./...
