@@ -63,6 +63,9 @@ func (o *Options) Submission(caller Caller) (s api.Submission, warnings []string
 	if hostfile, _ := caller.Lookup("SLURM_HOSTFILE"); hostfile != "" && o.nodes == "" && o.nodeFile == "" {
 		return s, nil, failf("SLURM_HOSTFILE is not supported: unset it, or name the nodes with --nodefile")
 	}
+	if !o.spec.Deadline.IsZero() && o.spec.Deadline.Before(o.spec.Begin) {
+		return s, nil, failf("Incompatible begin and deadline time specification")
+	}
 	component, warnings, err := o.component()
 	if err != nil {
 		return s, nil, err

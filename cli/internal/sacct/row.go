@@ -36,6 +36,9 @@ func (r *report) jobRow(job describe.Job) *row {
 
 func (r *report) stepRow(job describe.Job, step *api.Step) *row {
 	line := &row{job: job, step: step, start: step.Started, end: step.Ended, state: step.State, allocated: step.Allocated, usage: step.Usage}
+	if step.State == api.JobRunning && job.State == api.JobSuspended {
+		line.state = api.JobSuspended
+	}
 	return r.truncated(line)
 }
 

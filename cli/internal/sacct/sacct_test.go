@@ -59,6 +59,13 @@ func TestCompletingJobsAreRunning(t *testing.T) {
 		listingtest.Case{Line: "-nP -j 2 -o state,end", Want: "RUNNING|Unknown\nCANCELLED|1000000020\n"})
 }
 
+func TestStepsAreSuspendedWithTheirJob(t *testing.T) {
+	job := listingtest.Jobs()[2]
+	job.State = api.JobSuspended
+	listingtest.Check(t, "sacct", Run, cannedtest.Replies{"GET /history": listingtest.JSON(t, api.HistoryPage{Jobs: []api.Job{job}})},
+		listingtest.Case{Line: "-nP -j 3 -o jobid,state", Want: "3|SUSPENDED\n3.batch|SUSPENDED\n"})
+}
+
 func TestAHeldJobShowsOnlyIfItHasRun(t *testing.T) {
 	fresh, requeued := listingtest.Jobs()[3], listingtest.Jobs()[3]
 	requeued.ID, requeued.Restarts = 9, 1

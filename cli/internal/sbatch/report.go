@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
 	"github.com/sluice-hpc/sluice/cli/internal/getopt"
@@ -71,8 +72,9 @@ func (s *sbatch) refusal(err error, spec *api.JobSpec) error {
 		s.env.Errorf("%s", refusal.Message)
 	case code == api.ErrDenied && subject == "" && spec.Nice < 0:
 		text, whole = "Invalid --nice value", true
-	case code == api.ErrTimeLimit && spec.TimeMin > spec.TimeLimit && (spec.TimeLimit > 0 || spec.Deadline.IsZero()):
-		text, whole = "Invalid time-min specification (exceeds job's time or other limits)", true
+	case code == api.ErrTimeLimit && spec.TimeMin > 0 && (spec.Deadline.IsZero() || spec.Deadline.After(time.Now())):
+		// Where a job has a least time, that is what must fit its limit, its partition and its deadline.
+		text = "Invalid time-min specification (exceeds job's time or other limits)"
 	}
 	if (s.verbose || !whole) && !strings.Contains(text, refusal.Message) {
 		text += ": " + refusal.Message
@@ -97,7 +99,7 @@ func comparedWhole(code api.ErrorCode) bool {
 	return slices.Contains([]api.ErrorCode{
 		api.ErrPartition, api.ErrPartitionClosed, api.ErrAccount, api.ErrQOS, api.ErrNodeName,
 		api.ErrFeature, api.ErrGRES, api.ErrArray, api.ErrDependency, api.ErrUnsatisfiable,
-		api.ErrLicense, api.ErrReservation, api.ErrReservationDenied, api.ErrLimit,
+		api.ErrLicense, api.ErrReservation, api.ErrReservationDenied, api.ErrLimit, api.ErrTimeLimit,
 	}, code)
 }
 

@@ -177,6 +177,7 @@ func TestEndlessInputIsNotRead(t *testing.T) {
 
 func TestAnswers(t *testing.T) {
 	const failed = "sbatch: error: Batch job submission failed: "
+	const tooLong = `{"code":"invalid_time_limit","message":"why"}`
 	for _, c := range []struct {
 		args, route, reply string
 		stdout, stderr     string
@@ -216,6 +217,10 @@ func TestAnswers(t *testing.T) {
 		},
 		{"", "POST /jobs", `{"code":"invalid_gres","message":"why","subject":"x"}`, "", "sbatch: error: Invalid generic resource (gres) specification\n", 1},
 		{"-N1 -n9", "POST /jobs", `{"code":"unsatisfiable","message":"why","subject":"cpu"}`, "", failed + "Requested node configuration is not available\n", 1},
+		{args: "--begin=now+2hours --deadline=now+1hour", stderr: "sbatch: error: Incompatible begin and deadline time specification\n", status: 1},
+		{"-t10 --deadline=now+60", "POST /jobs", tooLong, "", failed + "Requested time limit is invalid (missing or exceeds some limit)\n", 1},
+		{"--time-min=7 --deadline=2020-01-01", "POST /jobs", tooLong, "", failed + "Requested time limit is invalid (missing or exceeds some limit)\n", 1},
+		{"-t10 --time-min=7 --deadline=now+60", "POST /jobs", tooLong, "", failed + "Invalid time-min specification (exceeds job's time or other limits)\n", 1},
 		{"--nice=-1", "POST /jobs", `{"code":"denied","message":"why"}`, "", failed + "Invalid --nice value\n", 1},
 		{"", "POST /jobs", `{"code":"denied","message":"why"}`, "", failed + "Access/permission denied: why\n", 1},
 		{"", "POST /jobs", `{"code":"queue_full","message":"why"}`, "", failed + "why\n", 1},

@@ -93,8 +93,10 @@ func (s *scontrol) token(ctx context.Context, args []string) error {
 }
 
 func (s *scontrol) delete(ctx context.Context, args []string) error {
-	key, list, _ := strings.Cut(strings.Join(args, "="), "=")
+	key, list, named := strings.Cut(strings.Join(args, "="), "=")
 	switch {
+	case !named:
+		return listing.Errorf("Proper format is 'delete <ENTITY>=<ID>' or 'delete <ENTITY> <ID>'")
 	case is(key, "PartitionName", 3):
 		return errors.New("delete PartitionName is not supported: remove it from slurm.conf and reconfigure")
 	case is(key, "ReservationName", 3):

@@ -11,6 +11,12 @@ import (
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
+// Slurm ends the refusal of a reservation's settings with one of these.
+const (
+	notCreated = "No reservation created."
+	notUpdated = "No reservation update."
+)
+
 // reservationEdit is a new reservation, or an update of one.
 type reservationEdit struct {
 	api.ReservationEdit
@@ -19,10 +25,18 @@ type reservationEdit struct {
 }
 
 // read applies the settings. The word "reservation" may stand among them, and means nothing.
-func (e *reservationEdit) read(settings []setting) error {
-	return applySettings(reservationFields(), slices.DeleteFunc(settings, func(s setting) bool {
+// The refusal of an unknown one ends with the consequence.
+func (e *reservationEdit) read(settings []setting, consequence string) error {
+	fields := reservationFields()
+	settings = slices.DeleteFunc(settings, func(s setting) bool {
 		return s.op == bare && (is(s.key, "ReservationName", 3) || is(s.key, "reservations", 3))
-	}), e)
+	})
+	for _, s := range settings {
+		if _, known := find(fields, s.key); !known {
+			return listing.Errorf("Unknown parameter %s.  %s", s.word, consequence)
+		}
+	}
+	return applySettings(fields, settings, e)
 }
 
 func (e *reservationEdit) resolve(now *api.Reservation) error {
@@ -49,14 +63,14 @@ func (s *scontrol) create(ctx context.Context, args []string) error {
 		return failf("Invalid creation entity: %s", args[0])
 	}
 	var edit reservationEdit
-	if err := edit.read(settings); err != nil {
+	if err := edit.read(settings, notCreated); err != nil {
 		return err
 	}
 	if err := edit.resolve(&api.Reservation{}); err != nil {
 		return err
 	}
 	if problem := edit.complete(); problem != "" {
-		return listing.Errorf("%s.  No reservation created.", problem)
+		return listing.Errorf("%s.  %s", problem, notCreated)
 	}
 	c, err := s.env.Client()
 	if err != nil {
@@ -112,11 +126,11 @@ func given[T any](field *T) (value T) {
 
 func (s *scontrol) updateReservation(ctx context.Context, settings []setting) error {
 	var edit reservationEdit
-	if err := edit.read(settings); err != nil {
+	if err := edit.read(settings, notUpdated); err != nil {
 		return err
 	}
 	if edit.Name == "" {
-		return listing.Errorf("Reservation must be given.  No reservation update.")
+		return listing.Errorf("Reservation must be given.  %s", notUpdated)
 	}
 	if err := s.sendReservationUpdate(ctx, &edit); err != nil {
 		return failf("slurm_update error: %s", s.explainReservation(err))

@@ -63,6 +63,9 @@ func TestBadReservationsAreNotSent(t *testing.T) {
 		"update res=course users-=cy":         "cy is not on the list",
 		"update res=course duration-=60":      "Invalid time specified",
 		"update res=none users+=a":            "slurm_update error: Requested reservation is invalid",
+		create + "frob=1":                     "Unknown parameter frob=1.  No reservation created.",
+		"update res=course frob=1":            "Unknown parameter frob=1.  No reservation update.",
+		"delete reservation":                  "Proper format is",
 		"delete res=":                         "delete_reservation res=: Requested reservation is invalid",
 	} {
 		got := run(t, cannedtest.Replies{"GET /reservations": reserving(t)["GET /reservations"]}, line)
