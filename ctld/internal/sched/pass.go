@@ -51,6 +51,9 @@ func (q *Queue) newPass(now time.Time, config model.BackfillConfig, c Cluster) *
 func (q *Queue) Pass(now time.Time, config model.BackfillConfig, c Cluster) {
 	p := q.newPass(now, config, c)
 	defer p.withdraw()
+	if q.due {
+		q.changes++
+	}
 	q.file(c)
 	q.due, q.stale, q.alarm = false, true, time.Time{}
 	p.rounds()

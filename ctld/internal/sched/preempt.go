@@ -60,18 +60,38 @@ const (
 	restPerCandidate = 200 * time.Microsecond
 )
 
+// rest is what a bucket keeps of such a search.
+type rest struct {
+	until   time.Time
+	changes uint64    // The queue's count when it was made.
+	more    time.Time // That of its Field.
+}
+
+// resting reports whether a search must be put off, and has a pass run when it is worth making.
+// With nothing changed it is not, or two resting buckets would wake each other for ever.
+func (p *pass) resting(b *Bucket) bool {
+	switch r := b.rest; {
+	case p.calmUntil.After(p.clock):
+		p.wakeAt(p.calmUntil)
+	case !r.until.After(p.clock):
+		return false
+	case r.changes != p.changes || (!r.more.IsZero() && r.more.Before(r.until)):
+		p.wakeAt(r.until)
+	case !r.more.IsZero():
+		p.wakeAt(r.more)
+	}
+	return true
+}
+
 // preempt evicts for a bucket's first job, if that would let it start.
 func (p *pass) preempt(b *Bucket, reason api.Reason) bool {
-	for _, rest := range []time.Time{b.nextSearch, p.calmUntil} {
-		if rest.After(p.clock) {
-			p.wakeAt(rest)
-			return false
-		}
+	if p.resting(b) {
+		return false
 	}
-	a, victims, looked := p.victims(b.binding, b.turn.priority, reason)
+	a, victims, field := p.victims(b.binding, b.turn.priority, reason)
 	if a.Placed == nil {
-		if looked > fewCandidates {
-			b.nextSearch = p.clock.Add(time.Duration(looked) * restPerCandidate)
+		if looked := len(field.Candidates); looked > fewCandidates {
+			b.rest = rest{p.clock.Add(time.Duration(looked) * restPerCandidate), p.changes, field.More}
 		}
 		return false
 	}
@@ -81,10 +101,10 @@ func (p *pass) preempt(b *Bucket, reason api.Reason) bool {
 }
 
 // victims returns the allocation that a job would have if some others were evicted,
-// none of which could be spared, and how many it had to choose from.
-func (p *pass) victims(b *Binding, priority int64, reason api.Reason) (Allocation, []Candidate, int) {
+// none of which could be spared, and what it had to choose from.
+func (p *pass) victims(b *Binding, priority int64, reason api.Reason) (Allocation, []Candidate, Field) {
 	if b.NoPreempt || (!b.Preempts && !b.Draw.MayReclaim()) || b.opens(p.now) > p.now {
-		return Allocation{}, nil, 0
+		return Allocation{}, nil, Field{}
 	}
 	field := p.cluster.Candidates(b, priority, reason)
 	if !field.More.IsZero() {
@@ -92,7 +112,7 @@ func (p *pass) victims(b *Binding, priority int64, reason api.Reason) (Allocatio
 	}
 	candidates := field.Candidates
 	if len(candidates) == 0 && !field.Dormant {
-		return Allocation{}, nil, 0
+		return Allocation{}, nil, field
 	}
 	if p.config.Enabled { // Promises must rest on the jobs as they are.
 		p.promiseAll()
@@ -102,12 +122,12 @@ func (p *pass) victims(b *Binding, priority int64, reason api.Reason) (Allocatio
 	s := &search{pass: p, binding: b, gone: map[api.JobID]func(){}}
 	defer s.restore(func(Candidate) bool { return true })
 	if !s.inOrder(candidates) && (!s.refused || !s.byNode(candidates)) {
-		return Allocation{}, nil, len(candidates)
+		return Allocation{}, nil, field
 	}
 	if s.spare(); !p.cluster.Justified(b, s.found) {
-		return Allocation{}, nil, len(candidates)
+		return Allocation{}, nil, field
 	}
-	return s.found, slices.Clone(s.chosen), len(candidates)
+	return s.found, slices.Clone(s.chosen), field
 }
 
 // search is the choice of victims for one job.

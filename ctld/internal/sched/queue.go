@@ -82,8 +82,8 @@ type Bucket struct {
 	// outage is set when the nodes that are in service would not hold it even if idle.
 	outage      *api.Reason
 	outageKnown bool
-	// nextSearch is the earliest that victims are looked for again, after a long search in vain.
-	nextSearch time.Time
+	// rest puts off the next search for victims, after a long one in vain.
+	rest rest
 }
 
 // ID returns the bucket's id. It is the one thing that readers of a snapshot may ask of a bucket.
@@ -117,6 +117,7 @@ type Queue struct {
 	line    *btree.BTreeG[turn]
 	moved   []*Bucket
 	passes  uint64
+	changes uint64 // The passes that more than time has called for.
 
 	due       bool          // A pass could decide something new.
 	freed     []*place.Node // Nodes that gained room since the last pass that reached every bucket.
@@ -191,7 +192,7 @@ func (q *Queue) Rerank() {
 // Rebind says that every Binding is out of date.
 func (q *Queue) Rebind() {
 	for _, b := range q.buckets {
-		b.binding, b.starved, b.outageKnown, b.nextSearch = nil, false, false, time.Time{}
+		b.binding, b.starved, b.outageKnown, b.rest = nil, false, false, rest{}
 	}
 	q.Rerank()
 	q.freed, q.due = nil, true

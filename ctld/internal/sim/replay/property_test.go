@@ -33,6 +33,9 @@ func TestOutcomesAddUp(t *testing.T) {
 		{Config: slurmconf.Default(1)},
 		newSite(t, fourNodes+"SchedulerType=sched/builtin"),
 		newSite(t, fourNodes+"PriorityWeightFairshare=1000\nPriorityWeightAge=100"),
+		newSite(t, fourNodes+tiers("REQUEUE")),
+		newSite(t, fourNodes+tiers("SUSPEND,GANG")),
+		newSite(t, fourNodes, append(deserves("a", 4), deserves("b", 4)...)...),
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		site, jobs := sites[rapid.IntRange(0, len(sites)-1).Draw(t, "site")], drawTrace(t)
@@ -64,7 +67,8 @@ func checkFates(t *rapid.T, jobs *trace.Trace, o *Outcome) {
 		if float64(source.Nodes) > o.Capacity.Nodes {
 			fate, ran, unexplained = Skipped, 0, unexplained+1
 		}
-		if job.Fate != fate || job.Ran != ran || job.Ended-job.Arrived != job.Waited+spent[i] {
+		paused := job.Ended - job.Arrived - job.Waited - spent[i]
+		if job.Fate != fate || job.Ran != ran || paused < 0 || (paused > 0 && job.Suspended == 0) {
 			t.Fatalf("%+v became %+v, and ran for %v in all", source, job, spent[i])
 		}
 	}
