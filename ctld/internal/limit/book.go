@@ -8,6 +8,7 @@ package limit
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/account"
@@ -54,37 +55,67 @@ type Stake struct {
 type load struct {
 	submitted, accruing, running int
 
-	held  api.TRES
+	// sums is a list, since resources are few and a search for victims counts a job in and out of every scope.
+	sums  []sum
 	nodes map[string]int // Jobs that share a node count it once.
-	// rate and ends sum each job's units, and its units times its end, which gives the seconds still to run.
-	rate, ends api.Weights
 }
 
-func newLoad() *load {
-	return &load{held: api.TRES{}, nodes: map[string]int{}, rate: api.Weights{}, ends: api.Weights{}}
+// sum is what some jobs hold of one resource.
+type sum struct {
+	name api.ResourceName
+	held api.Amount
+	// rate and ends add up each job's units, and its units times its end, which gives the seconds still to run.
+	rate, ends float64
+}
+
+func newLoad() *load { return &load{nodes: map[string]int{}} }
+
+func (l *load) find(name api.ResourceName) int {
+	return slices.IndexFunc(l.sums, func(s sum) bool { return s.name == name })
+}
+
+func (l *load) sum(name api.ResourceName) sum {
+	if at := l.find(name); at >= 0 {
+		return l.sums[at]
+	}
+	return sum{}
+}
+
+func (l *load) addSums(sums []sum) {
+	for _, more := range sums {
+		if at := l.find(more.name); at < 0 {
+			l.sums = append(l.sums, more)
+		} else {
+			s := &l.sums[at]
+			s.held, s.rate, s.ends = s.held+more.held, s.rate+more.rate, s.ends+more.ends
+		}
+	}
 }
 
 // origin keeps the sums of end times small enough to be exact.
 const origin = 1_800_000_000
 
-func (l *load) count(s Stake, sign int) {
+// sums returns what a stake adds or takes away.
+func (s Stake) sums(sign int) []sum {
+	sums := make([]sum, 0, len(s.Held))
+	for name, amount := range s.Held {
+		rate := float64(sign) * amount.Float() * s.Factor
+		sums = append(sums, sum{name, api.Amount(sign) * amount, rate, rate * float64(s.End.Unix()-origin)})
+	}
+	return sums
+}
+
+func (l *load) count(s Stake, sums []sum, sign int) {
 	l.submitted, l.accruing = l.submitted+sign*s.Submitted, l.accruing+sign*s.Accruing
 	if s.Held == nil {
 		return
 	}
 	if l.running += sign; l.running == 0 { // This also drops any error of rounding.
-		clear(l.held)
+		l.sums = l.sums[:0]
 		clear(l.nodes)
-		clear(l.rate)
-		clear(l.ends)
 		return
 	}
-	for name, amount := range s.Held {
-		rate := float64(sign) * amount.Float() * s.Factor
-		l.held[name] += api.Amount(sign) * amount
-		l.rate[name] += rate
-		l.ends[name] += rate * float64(s.End.Unix()-origin)
-	}
+	l.addSums(sums)
 	for _, name := range s.Nodes {
 		if l.nodes[name] += sign; l.nodes[name] == 0 {
 			delete(l.nodes, name)
@@ -94,11 +125,7 @@ func (l *load) count(s Stake, sign int) {
 
 func (l *load) add(other *load) {
 	l.submitted, l.accruing, l.running = l.submitted+other.submitted, l.accruing+other.accruing, l.running+other.running
-	for name := range other.held {
-		l.held[name] += other.held[name]
-		l.rate[name] += other.rate[name]
-		l.ends[name] += other.ends[name]
-	}
+	l.addSums(other.sums)
 	for name, n := range other.nodes {
 		l.nodes[name] += n
 	}
@@ -106,7 +133,8 @@ func (l *load) add(other *load) {
 
 // remaining returns the minutes of a resource that running jobs may yet use.
 func (l *load) remaining(name api.ResourceName, now time.Time) float64 {
-	return max(0, l.ends[name]-l.rate[name]*float64(now.Unix()-origin)) / 60
+	s := l.sum(name)
+	return max(0, s.ends-s.rate*float64(now.Unix()-origin)) / 60
 }
 
 // Tab returns a charge's. It is good until the next call of a method of the book.
@@ -126,9 +154,10 @@ func (b *Book) Count(c account.Charge, s Stake, adding bool) {
 	if !adding {
 		sign = -1
 	}
-	t.own.count(s, sign)
+	sums := s.sums(sign)
+	t.own.count(s, sums, sign)
 	for _, l := range t.loads {
-		l.count(s, sign)
+		l.count(s, sums, sign)
 	}
 }
 

@@ -124,7 +124,7 @@ func (t *Tab) weigh(r *rule, now time.Time, q Request) (asked, used float64, bro
 			}
 		}
 	case r.measure == held:
-		used = r.load.held[r.resource].Float()
+		used = r.load.sum(r.resource).held.Float()
 	case r.measure == remaining:
 		used = r.load.remaining(r.resource, now)
 	case r.measure == consumed:
