@@ -197,8 +197,12 @@ func (p *pool) grant(amount api.Amount, grain int) api.Resource {
 	if p.Devices.IsZero() {
 		return granted
 	}
-	var whole, broken []int
 	want := int(amount.Whole())
+	if want == p.Devices.Len() {
+		granted.Devices = p.Devices
+		return granted
+	}
+	whole, broken := make([]int, 0, want), []int(nil)
 	for device := range p.Devices.All() {
 		first := uint(device - device%grain)
 		switch next, found := p.held.NextSet(first); {

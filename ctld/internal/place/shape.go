@@ -137,7 +137,13 @@ func (sh *shape) fits(n *Node, s share) bool {
 // capacity returns the largest share between least, which must fit, and most.
 func (sh *shape) capacity(n *Node, least, most share) share {
 	largest := func(from, to int64, fits func(int64) bool) int64 {
+		if to <= from || fits(to) {
+			return max(from, to)
+		}
 		return from + int64(sort.Search(int(to-from), func(i int) bool { return !fits(from + int64(i) + 1) }))
+	}
+	if !sh.overcommit { // Mostly the CPUs are what runs out, and then no search is needed.
+		most.tasks = min(most.tasks, n.pools[cpuPool].free.Whole()/sh.cpusPerTask)
 	}
 	return share{
 		tasks: largest(least.tasks, most.tasks, func(t int64) bool { return sh.fits(n, share{t, least.units}) }),
