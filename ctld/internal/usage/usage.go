@@ -143,12 +143,13 @@ func (m Meters) read(from meter, now time.Time) api.Weights {
 	if from.Usage == nil {
 		return nil
 	}
+	kept, accrued := m.since(from, now)
 	all := make(api.Weights, len(from.Seconds))
-	for name := range from.Seconds {
-		all[name] = m.seconds(from, name, now)
+	for name, seconds := range from.Seconds {
+		all[name] = seconds * kept
 	}
-	for name := range from.rate {
-		all[name] = m.seconds(from, name, now)
+	for name, rate := range from.rate {
+		all[name] += rate.Float() * accrued
 	}
 	return all
 }
@@ -157,10 +158,12 @@ func (m Meters) seconds(from meter, name api.ResourceName, now time.Time) float6
 	if from.Usage == nil {
 		return 0
 	}
+	kept, accrued := m.since(from, now)
+	return from.Seconds[name]*kept + from.rate[name].Float()*accrued
+}
+
+// since returns the part of a reading that has not decayed, and the seconds that each unit of rate has added to it.
+func (m Meters) since(from meter, now time.Time) (kept, accrued float64) {
 	decay, elapsed := m.Decay(from.Scope), max(0, now.Sub(from.At))
-	seconds := from.Seconds[name] * decay.Factor(elapsed)
-	if rate := from.rate[name]; rate != 0 {
-		seconds += rate.Float() * decay.Accrued(elapsed)
-	}
-	return seconds
+	return decay.Factor(elapsed), decay.Accrued(elapsed)
 }
