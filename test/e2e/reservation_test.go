@@ -38,6 +38,17 @@ func TestReservationKeepsItsNodeAcrossACrash(t *testing.T) {
 	})
 }
 
+func TestJobIsHeldWhenItsReservationEnds(t *testing.T) {
+	c := newCluster(t, oneNode)
+	c.up()
+	c.reserve("brief", "StartTime=now Duration=60 Nodes=n1")
+	job := c.submit("--reservation=brief --begin=now+30minutes -t 5", "true")
+	c.run("scontrol update ReservationName=brief EndTime=now+5")
+	c.await("squeue -h -t RD -o '%i %r'", job+" Reservation brief was deleted")
+	c.run("scontrol update JobId=" + job + " ReservationName= StartTime=now")
+	c.await(attempts(job), completed)
+}
+
 func TestRecurringReservationComesAgain(t *testing.T) {
 	c := newCluster(t, oneNode)
 	c.env = append(c.env, "TZ=UTC") // A day has 24 hours there.

@@ -117,6 +117,25 @@ func (j Job) HeldLicenses() string {
 	return slurmtext.FormatLicenses(j.Spec.Licenses, ";")
 }
 
+// ReservationGone is Slurm's state for a waiting job that is held because its reservation has gone.
+const ReservationGone api.JobState = "RESV_DEL_HOLD"
+
+// QueueState returns the state that squeue and scontrol show.
+func (j Job) QueueState() api.JobState {
+	if j.State == api.JobPending && j.Reason.Code == api.ReasonReservationDeleted {
+		return ReservationGone
+	}
+	return j.State
+}
+
+// Reservation returns the one that squeue and scontrol show, if any.
+func (j Job) Reservation() string {
+	if j.QueueState() == ReservationGone {
+		return ""
+	}
+	return j.Spec.Reservation
+}
+
 // Why writes the job's reason in Slurm's words.
 func (j Job) Why() string {
 	switch r := j.Reason; {
@@ -128,6 +147,8 @@ func (j Job) Why() string {
 		return string(r.Code) + ", UnavailableNodes:" + r.Nodes
 	case r.Code == api.ReasonResources && r.Nodes != "":
 		return "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
+	case r.Code == api.ReasonReservationDeleted && cmp.Or(r.Reservation, j.Spec.Reservation) != "":
+		return "Reservation " + cmp.Or(r.Reservation, j.Spec.Reservation) + " was deleted"
 	case r.Code == api.ReasonRaisedSignal:
 		return fmt.Sprintf("%s:%d(%s)", r.Code, j.Exit.Signal, signalText(j.Exit.Signal))
 	default:

@@ -63,8 +63,9 @@ func (j Job) Stood() int64 {
 }
 
 // PreemptTime returns when the job was chosen to give way to another, or the zero time.
+// As in Slurm, a job that is only suspended for another has none.
 func (j Job) PreemptTime() time.Time {
-	if !j.Evicted() {
+	if !j.Evicted() || j.State == api.JobSuspended {
 		return time.Time{}
 	}
 	return j.Stop.At

@@ -39,7 +39,7 @@ func identityFields() format.Fields[job] {
 		format.Text('a', "Account", "ACCOUNT", func(j job) string { return describe.Null(j.Spec.Account) }),
 		format.Text('q', "QOS", "QOS", func(j job) string { return describe.Null(j.QOS()) }),
 		format.Text('P', "Partition", "PARTITION", job.Partitions),
-		format.Text('v', "Reservation", "RESERVATION", func(j job) string { return describe.Null(j.Spec.Reservation) }),
+		format.Text('v', "Reservation", "RESERVATION", func(j job) string { return describe.Null(j.Reservation()) }),
 		format.Text('w', "WCKey", "WCKEY", func(j job) string { return describe.Null(j.Spec.WCKey) }),
 		format.Text(0, "system_comment", "SYSTEM_COMMENT", func(j job) string { return describe.Null(j.SystemComment()) }),
 		format.Text('k', "Comment", "COMMENT", func(j job) string { return describe.Null(j.Spec.Comment) }),
@@ -52,8 +52,8 @@ func identityFields() format.Fields[job] {
 func stateFields() format.Fields[job] {
 	priority := func(j job) uint32 { return j.Priority }
 	return format.Fields[job]{
-		format.Text('t', "StateCompact", "ST", func(j job) string { return slurmtext.ShortState(j.State) }),
-		format.Text('T', "State", "STATE", func(j job) string { return string(j.State) }),
+		format.Text('t', "StateCompact", "ST", func(j job) string { return slurmtext.ShortState(j.QueueState()) }),
+		format.Text('T', "State", "STATE", func(j job) string { return string(j.QueueState()) }),
 		format.Text('r', "Reason", "REASON", job.Why),
 		format.Text('R', "ReasonList", "NODELIST(REASON)", reasonOrNodes),
 		format.Text('N', "NodeList", "NODELIST", heldNodes).Sorted(byFirstNode),

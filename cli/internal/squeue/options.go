@@ -25,6 +25,7 @@ type settings struct {
 	notMine     bool
 	over, under *int64 // Seconds of running.
 	clusters    []string
+	states      []api.JobState // As squeue shows them, which is finer than the controller's.
 
 	jobs, stepList optionalList
 	steps          bool
@@ -64,8 +65,11 @@ func parse(env *command.Env, args []string) (*settings, error) {
 	if err := s.readRefs(); err != nil {
 		return nil, err
 	}
-	if s.start && s.query.States == nil && !s.query.Ended {
-		s.query.States = []api.JobState{api.JobPending}
+	if s.start && s.states == nil && !s.query.Ended {
+		s.states = []api.JobState{api.JobPending}
+	}
+	if s.query.States = slices.Clone(s.states); slices.Contains(s.states, describe.ReservationGone) {
+		s.query.States = append(s.query.States, api.JobPending)
 	}
 	return s, s.settleFormat()
 }
@@ -178,17 +182,17 @@ func setSeconds(into **int64, option, value string) error {
 
 func (s *settings) setStates(value string) error {
 	if s.query.Ended = strings.EqualFold(value, "all"); s.query.Ended {
-		s.query.States = nil
+		s.states = nil
 		return nil
 	}
-	s.query.States = []api.JobState{}
+	s.states = []api.JobState{}
 	for _, word := range listing.Split[string](value) {
 		state, err := slurmtext.ParseState(word)
 		if err != nil {
 			return listing.Errorf("Invalid job state specified: %s\nsqueue: error: Valid job states include: %s",
 				word, strings.ToLower(describe.List(slurmtext.States(), "")))
 		}
-		s.query.States = append(s.query.States, state)
+		s.states = append(s.states, state)
 	}
 	return nil
 }

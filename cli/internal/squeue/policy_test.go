@@ -28,3 +28,11 @@ func TestSuspensionPutsOffTheEnd(t *testing.T) {
 	listingtest.Check(t, "squeue", Run, cannedtest.Replies{"GET /jobs": listingtest.JSON(t, api.JobList{Jobs: []api.Job{job}})},
 		listingtest.Case{Line: "-h -o %S|%e", Want: "1000000010|1000003710\n"})
 }
+
+func TestJobWhoseReservationIsGone(t *testing.T) {
+	jobs := listingtest.PolicyJobs()[3:]
+	jobs[0].Reason, jobs[0].Spec.Reservation = api.Reason{Code: api.ReasonReservationDeleted}, "exam"
+	listingtest.Check(t, "squeue", Run, cannedtest.Replies{"GET /jobs": listingtest.JSON(t, api.JobList{Jobs: jobs})},
+		listingtest.Case{Line: "-h -t RD -o %i|%t|%T|%R|%v", Want: "10|RD|RESV_DEL_HOLD|(Reservation exam was deleted)|(null)\n"},
+		listingtest.Case{Line: "-h -t PD -o %i", Want: "11\n"})
+}

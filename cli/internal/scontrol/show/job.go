@@ -87,7 +87,7 @@ func (v *view) jobState(r *record, j describe.Job) {
 	}
 	r.linef("UserId=%s(%d) GroupId=%s(%d) MCS_label=N/A", j.Owner.User, j.Owner.UID, j.Group(), j.Owner.GID)
 	r.linef("Priority=%d Nice=%d Account=%s QOS=%s", j.Priority, j.Spec.Nice, describe.Null(j.Spec.Account), describe.Null(j.QOS()))
-	r.linef("JobState=%s Reason=%s ", j.State, strings.ReplaceAll(j.Why(), " ", "_"))
+	r.linef("JobState=%s Reason=%s ", j.QueueState(), strings.ReplaceAll(j.Why(), " ", "_"))
 	if node := j.FailedNode(); node != "" {
 		r.addf("FailedNode=%s ", node)
 	}
@@ -203,7 +203,7 @@ func jobNeeds(r *record, j describe.Job) {
 	r.linef("MinCPUsNode=%d MinMemory%s=%s MinTmpDiskNode=%s", j.MinCPUs(), per, j.Style.MiB(j.MinMemory()), j.Style.MiB(shape.TmpDiskMiB))
 	r.linef("Features=%s DelayBoot=00:00:00", describe.Null(shape.Constraint))
 	r.optional("Prefer", shape.Prefer)
-	r.optional("Reservation", j.Spec.Reservation)
+	r.optional("Reservation", j.Reservation())
 	r.linef("OverSubscribe=NO Exclusive=%s Contiguous=0 Licenses=%s LicensesAlloc=%s Network=(null)",
 		describe.Exclusive(shape.Exclusive), describe.Null(j.Licenses()), describe.Null(j.HeldLicenses()))
 }
