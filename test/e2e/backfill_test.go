@@ -45,6 +45,8 @@ func TestJobThatCannotMeetItsDeadlineIsEnded(t *testing.T) {
 	first := c.submit("", pause)
 	c.paused(first, 0)
 	patient := c.submit("--deadline=now+2hours -t 1", "true")
+	c.refused("scontrol update JobId="+patient+" Deadline=2020-01-01", "Invalid time specified for job")
+	c.refused("scontrol update JobId="+patient+" TimeMin=5", "Invalid time-min specification")
 	late := c.submit("--deadline=now+68 -t 1", "true")
 	c.crash("ctld")
 	c.await("sacct -nXP -o State,StopCause -j "+late, "DEADLINE|deadline")

@@ -124,6 +124,9 @@ var slurmText = map[api.ErrorCode]string{
 	api.ErrNodesBusy:          "Requested nodes are busy",
 }
 
+// BadTimeMin is Slurm's wording for an api.ErrTimeLimit that is about a job's least time.
+const BadTimeMin = "Invalid time-min specification (exceeds job's time or other limits)"
+
 // Explain words an error as Slurm does where Slurm has words for it, and as the
 // controller did where it has none.
 func Explain(err error) string {

@@ -74,7 +74,7 @@ func (s *sbatch) refusal(err error, spec *api.JobSpec) error {
 		text, whole = "Invalid --nice value", true
 	case code == api.ErrTimeLimit && spec.TimeMin > 0 && (spec.Deadline.IsZero() || spec.Deadline.After(time.Now())):
 		// Where a job has a least time, that is what must fit its limit, its partition and its deadline.
-		text = "Invalid time-min specification (exceeds job's time or other limits)"
+		text = command.BadTimeMin
 	}
 	if (s.verbose || !whole) && !strings.Contains(text, refusal.Message) {
 		text += ": " + refusal.Message

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice-hpc/sluice/cli/internal/command"
 	"github.com/sluice-hpc/sluice/cli/internal/jobopt"
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
 	"github.com/sluice-hpc/sluice/internal/slurmtext"
@@ -51,6 +52,12 @@ func (s *scontrol) updateJobs(ctx context.Context, settings []setting) error {
 		return c.UpdateJobs(ctx, edit.JobUpdate)
 	}
 	var o outcome
+	switch {
+	case edit.TimeMin != nil:
+		o.words = map[api.ErrorCode]string{api.ErrTimeLimit: command.BadTimeMin}
+	case edit.Deadline != nil:
+		o.words = map[api.ErrorCode]string{api.ErrTimeLimit: "Invalid time specified"}
+	}
 	var err error
 	if len(edit.ids) > 0 {
 		err = s.actOnIDs(edit.ids, act, &o)
