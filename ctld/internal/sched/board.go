@@ -126,5 +126,8 @@ func (board *Board) available(b *Binding, n *place.Node, now, end timeline.Insta
 	if !b.Demand.CanUse(n) || t.shunned(b.Demand, now, end) != now {
 		return nil
 	}
-	return board.within(n, now, end)
+	if board.scratch = t.plan.Least(now, end, board.scratch); !board.scratch.Covers(b.Demand.Need(n)) {
+		return nil
+	}
+	return n.Within(board.scratch)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bits-and-blooms/bitset"
 	"github.com/tidwall/btree"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
@@ -68,17 +69,41 @@ func (p *pass) queueAhead(of turn) {
 // promiseAround makes the promises that could stand in the way of an allocation.
 // It stops, and reports so, at one that comes near it, since the allocation may no longer fit.
 func (p *pass) promiseAround(b *Binding, a Allocation, end timeline.Instant) bool {
-	mayClash := func(other promise) bool {
-		theirs := other.bucket.binding
-		return p.plan.latest[other.bucket] < end && ((b.Draw.Guarded() && theirs.Draw.Guarded()) ||
-			slices.ContainsFunc(a.Placed, func(r place.Placed) bool { return theirs.Reach.Test(r.On.Index) }))
-	}
-	for slices.ContainsFunc(p.plan.agenda[p.plan.made:], mayClash) {
-		if made := p.promiseNext(); made.Placed != nil && made.start < end {
-			return true
+	var harmless *Bucket // Promises only fill the board, so one that cannot clash never will.
+	for i := p.plan.made; i < len(p.plan.agenda); i++ {
+		for other := p.plan.agenda[i].bucket; p.plan.made <= i && other != harmless; {
+			if !p.mayClash(other, b, a, end) {
+				harmless = other
+			} else if made := p.promiseNext(); made.start < end && made.meets(b, a) {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+// meets reports whether a promise has a node or a guarantee in common with an allocation.
+func (made promise) meets(b *Binding, a Allocation) bool {
+	if made.Placed != nil && b.Draw.Guarded() && made.bucket.binding.Draw.Guarded() {
+		return true
+	}
+	var ours bitset.BitSet
+	for _, r := range a.Placed {
+		ours.Set(r.On.Index)
+	}
+	return slices.ContainsFunc(made.Placed, func(r place.Placed) bool { return ours.Test(r.On.Index) })
+}
+
+// mayClash reports whether a bucket's next promise could want any of an allocation before that ends.
+func (p *pass) mayClash(other *Bucket, b *Binding, a Allocation, end timeline.Instant) bool {
+	theirs, from := other.binding, max(p.now, p.plan.latest[other])
+	if from >= end {
+		return false
+	}
+	_, shortest := theirs.limitsAt(end)
+	return (b.Draw.Guarded() && theirs.Draw.Guarded()) || slices.ContainsFunc(a.Placed, func(r place.Placed) bool {
+		return theirs.Reach.Test(r.On.Index) && p.board.opening(theirs, r.On, from, shortest) < end
+	})
 }
 
 func (p *pass) promiseAll() {
@@ -126,8 +151,7 @@ func (p *pass) earliest(b *Binding, from timeline.Instant) (timeline.Instant, Al
 	}
 	_, length := b.limitsAt(from)
 	// openings has, for each node, the first start from here on that it could take part in.
-	var nodes []*place.Node
-	openings := make([]timeline.Instant, len(p.board.tracks))
+	nodes, openings := make([]*place.Node, 0, len(b.Pool.Members)), make([]timeline.Instant, len(p.board.tracks))
 	for _, n := range b.Pool.Members {
 		if openings[n.Index] = timeline.Never; b.Reach.Test(n.Index) && p.cluster.InService(n) {
 			nodes, openings[n.Index] = append(nodes, n), timeline.Always
