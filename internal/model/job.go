@@ -30,6 +30,8 @@ type Job struct {
 	Dependency api.Dependency
 	// Waived says that an operator set the time limit, which no rule then bounds.
 	Waived bool
+	// Reclaimed says that an earlier attempt was evicted as a borrower, after which the job preempts no other.
+	Reclaimed bool
 	// Rank is the priority that it had when it left the queue.
 	Rank uint32
 
@@ -51,6 +53,8 @@ type Job struct {
 	Suspension *Suspension // It stays on an attempt that is stopped while suspended.
 
 	Partition string
+	// Attracted says that Spec.Reservation is a magnetic one, which the job did not name.
+	Attracted bool
 	Bill      *Bill
 	// Replicas[0] runs the batch script.
 	Replicas []Replica

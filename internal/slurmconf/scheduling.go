@@ -20,6 +20,13 @@ func (l *loader) readScheduling() {
 	c.Backfill.Enabled = l.choice(l.cluster["SchedulerType"], "sched/backfill sched/builtin") != "sched/builtin"
 	c.Backfill.Depth = model.DefaultBackfillDepth
 
+	for _, word := range l.cluster["AuthInfo"].words() { // Slurm holds a job back until its old credential has run out.
+		if strings.HasPrefix(fold(word), "cred_expire=") {
+			if n, ok := l.wordNumber(l.cluster["AuthInfo"], word, 0, math.MaxInt32); ok {
+				c.Preempt.RequeueDelay = time.Duration(n) * time.Second
+			}
+		}
+	}
 	p := l.cluster["SchedulerParameters"]
 	for _, word := range p.words() {
 		switch name, _, _ := strings.Cut(fold(word), "="); name {

@@ -3,8 +3,8 @@ package slurmtext
 import "testing"
 
 func TestLicenses(t *testing.T) {
-	for text, want := range map[string]string{"": "", "b@db:2,a": "b@db:2,a:1", "a;a=2, b": "a:3,b:1", "a:0": ""} {
-		if licenses, err := ParseLicenses(text); err != nil || FormatLicenses(licenses, ",") != want {
+	for text, want := range map[string]string{"": "", "b@db:2,a": "b@db:2,a", "a;a=2, b": "a:3,b", "a:0": ""} {
+		if licenses, err := ParseLicenses(text); err != nil || FormatLicenses(licenses) != want {
 			t.Errorf("%q: got %v, %v", text, licenses, err)
 		}
 	}

@@ -103,7 +103,7 @@ const (
 // Refusals of a reservation. One that jobs still use cannot be deleted, with ErrInUse.
 const (
 	ErrReservationTime    ErrorCode = "reservation_time"
-	ErrReservationEmpty   ErrorCode = "reservation_empty" // It admits nobody, or holds nothing.
+	ErrReservationEmpty   ErrorCode = "reservation_empty" // It admits nobody.
 	ErrReservationOverlap ErrorCode = "reservation_overlap"
 	ErrNodesBusy          ErrorCode = "nodes_busy"
 )

@@ -40,7 +40,7 @@ type Job struct {
 	// Suspended is when the job was suspended, if it still is, and Paused how long it had been before that.
 	Suspended time.Time     `json:"suspended,omitzero"`
 	Paused    time.Duration `json:"paused_ns,omitempty"`
-	// Preemptible is from when a running job can be evicted, if it has an exempt time.
+	// Preemptible is from when a job that has started can be preempted, if it can be.
 	Preemptible time.Time `json:"preemptible,omitzero"`
 	// Until is when the job reaches its limit, if it was given an end time in place of a number of minutes.
 	Until time.Time `json:"until,omitzero"`

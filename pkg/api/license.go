@@ -9,6 +9,8 @@ type Licenses []LicenseCount
 type LicenseCount struct {
 	Name  string `json:"name"` // Without "license/".
 	Count int64  `json:"count"`
+	// Implied says that the count, 1, was left unwritten. Slurm shows the list as it was typed.
+	Implied bool `json:"implied,omitempty"`
 }
 
 // Count returns how many of a licence the list has.
@@ -22,9 +24,9 @@ func (l Licenses) Count(name string) int64 {
 // With returns a copy of the list that has so many of a licence.
 func (l Licenses) With(name string, count int64) Licenses {
 	if at := slices.IndexFunc(l, func(c LicenseCount) bool { return c.Name == name }); at >= 0 {
-		return slices.Replace(slices.Clone(l), at, at+1, LicenseCount{name, count})
+		return slices.Replace(slices.Clone(l), at, at+1, LicenseCount{Name: name, Count: count})
 	}
-	return append(slices.Clip(l), LicenseCount{name, count})
+	return append(slices.Clip(l), LicenseCount{Name: name, Count: count})
 }
 
 // TRES returns the licences as a new vector of resources.

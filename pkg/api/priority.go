@@ -14,7 +14,7 @@ type Factors struct {
 	TRES        Weights `json:"tres,omitempty"`
 }
 
-// PriorityList explains the priorities of the jobs that wait and are not held, in order of id.
+// PriorityList explains the priorities of the jobs that wait for nothing but their turn, in order of id.
 type PriorityList struct {
 	// Multifactor is false under priority/basic, which has no factors to list.
 	Multifactor bool          `json:"multifactor"`

@@ -43,6 +43,7 @@ type Estimate struct {
 	Partition string    `json:"partition"`
 	Nodes     string    `json:"nodes"` // A host list.
 	CPUs      int64     `json:"cpus"`
+	Evicts    []JobID   `json:"evicts,omitempty"` // The jobs that would make way for it.
 }
 
 // JobSpec is what a job asks for. In a Job, the controller has filled in the

@@ -48,7 +48,7 @@ func (c *Client) UpdateReservation(ctx context.Context, e api.ReservationEdit) (
 	return do[api.Reservation](ctx, c, call{method: http.MethodPatch, path: "/reservations/" + url.PathEscape(e.Name), body: e, repeatable: true})
 }
 
-// DeleteReservation removes a reservation that no running job uses.
+// DeleteReservation removes a reservation that no job runs in or waits for.
 func (c *Client) DeleteReservation(ctx context.Context, name string) error {
 	return c.send(ctx, call{method: http.MethodDelete, path: "/reservations/" + url.PathEscape(name)})
 }

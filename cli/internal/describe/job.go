@@ -107,14 +107,14 @@ func (j Job) QOS() string {
 }
 
 // Licenses writes those that the job asks for.
-func (j Job) Licenses() string { return slurmtext.FormatLicenses(j.Spec.Licenses, ",") }
+func (j Job) Licenses() string { return slurmtext.FormatLicenses(j.Spec.Licenses) }
 
 // HeldLicenses writes those that the job was given.
 func (j Job) HeldLicenses() string {
 	if j.Started.IsZero() {
 		return ""
 	}
-	return slurmtext.FormatLicenses(j.Spec.Licenses, ";")
+	return slurmtext.FormatHeldLicenses(j.Spec.Licenses)
 }
 
 // ReservationGone is Slurm's state for a waiting job that is held because its reservation has gone.

@@ -123,7 +123,7 @@ func TestJob(t *testing.T) {
 		"-q a,b -q c,":                             "components:[{}],qos:c,batch",
 		"SBATCH_NO_PREEMPT=1 SBATCH_RESERVATION=r": "no_preempt:true,reservation:r,",
 		"SBATCH_RESERVATION=r --reservation=":      "components:[{}],batch",
-		"-L a -L b@db:2,c":                         "licenses:[{name:b@db,count:2},{name:c,count:1}],",
+		"-L a -L b@db:2,c":                         "licenses:[{name:b@db,count:2},{name:c,count:1,implied:true}],",
 		"--deadline=2090-06-15T12:00":              "deadline:2090-06-1",
 		"-t0 --time-min=1:30":                      "time_limit:2147483647,time_min:2,",
 		"--signal=b:usr1":                          "warning:{signal:10,seconds:60,scope:batch}",

@@ -24,7 +24,7 @@ func TestReservationRequests(t *testing.T) {
 		create + "accounts=-a,-b NodeCnt=2 features=ib":         "node_count:2,features:ib,accounts:{names:[a,b],deny:true}",
 		create + "qos=q tres=node=1,license/m=2":                "node_count:1,licenses:[{name:m,count:2}],qos:{names:[q]}",
 		create + "groups=g partition=p":                         "nodes:ALL,partition:p,groups:[g],flags:[PART_NODES]",
-		create + "u=a licenses=m flags=license_only,STATIC":     "licenses:[{name:m,count:1}],users:{names:[a]},flags:[ANY_NODES,STATIC_ALLOC]",
+		create + "u=a licenses=m flags=license_only,STATIC":     "licenses:[{name:m,count:1,implied:true}],users:{names:[a]},flags:[ANY_NODES,STATIC_ALLOC]",
 		course + "users+=cy nodes-=n1 duration+=30":             "duration:90,nodes:n2,users:{names:[ann,bob,cy]}",
 		course + "users=-ann accounts-=ml":                      "users:{names:[bob]},accounts:{names:[ml],deny:true}",
 		course + "flags=overlap flags-=flex":                    "flags:[STATIC_ALLOC,OVERLAP]",

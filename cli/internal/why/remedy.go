@@ -48,7 +48,7 @@ func (s *story) spelling(r api.Remedy) (option, field string) {
 	}
 	// The other options replace a whole list, so what is not lowered must be given again.
 	if name, license := r.Resource.License(); license {
-		list := slurmtext.FormatLicenses(s.job.Spec.Licenses.With(name, r.To), ",")
+		list := slurmtext.FormatLicenses(s.job.Spec.Licenses.With(name, r.To))
 		return "--licenses=" + list, "Licenses=" + list
 	}
 	requests := slices.Clone(s.job.Shape().Requests)

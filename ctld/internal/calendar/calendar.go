@@ -36,6 +36,21 @@ func Period(r api.Recurrence) time.Duration {
 	}
 }
 
+// LongestGap returns a bound on the time between two windows of a reservation that recurs.
+func (r *Reservation) LongestGap() time.Duration {
+	const day, clockChange = 24 * time.Hour, time.Hour
+	apart := Period(r.Repeat)
+	switch r.Repeat {
+	case api.RepeatHourly:
+		return apart - r.End.Sub(r.Start)
+	case api.RepeatWeekday:
+		apart = 3 * day
+	case api.RepeatWeekend:
+		apart = 6 * day
+	}
+	return apart + clockChange - r.End.Sub(r.Start)
+}
+
 // Window returns the first window that ends after t, if there is one.
 func (r *Reservation) Window(t time.Time) (Window, bool) {
 	if r.Repeat == "" || r.End.After(t) {

@@ -164,7 +164,9 @@ func (c *Cluster) setHold(caller Caller, job *model.Job, hold model.Hold) (func(
 	}
 	return func(job *model.Job) {
 		job = c.edit(job)
-		job.Hold = hold
+		if job.Hold = hold; hold == model.NotHeld && job.State == api.JobPending && c.lapsed(job) {
+			unreserve(job)
+		}
 		c.put(job)
 	}, c.mayChangeHold(caller, job)
 }

@@ -31,7 +31,10 @@ func (c *Cluster) admit(job *model.Job, groups []string, was *model.Job) error {
 	if err := c.chooseCharge(job.Owner.User, &spec); err != nil {
 		return err
 	}
-	spec = withDefaultMemory(spec, &c.pools[spec.Partitions[0]].Partition)
+	first := &c.pools[spec.Partitions[0]].Partition
+	if spec = withDefaultMemory(spec, first); len(spec.Partitions) == 1 {
+		spec.TimeLimit = cmp.Or(spec.TimeLimit, first.DefaultTime)
+	}
 	for _, component := range spec.Components {
 		if err := c.checkNames(component); err != nil {
 			return err
@@ -225,7 +228,7 @@ func (c *Cluster) checkChoices(job, was *model.Job) error {
 				return err
 			}
 		}
-		err := c.checkChoice(key, c.demandOf(key, job.Spec))
+		err := c.checkChoice(key, job.Spec)
 		if refusal = cmp.Or(refusal, err); err == nil {
 			accepted = append(accepted, key)
 		}
@@ -242,7 +245,8 @@ func (c *Cluster) checkChoices(job, was *model.Job) error {
 
 // checkChoice refuses what a partition's nodes could never hold, and what DenyOnLimit does. A job that
 // only a partition's limits stop waits for them to be raised, unless EnforcePartLimits says otherwise.
-func (c *Cluster) checkChoice(key sched.Key, d *demand) error {
+func (c *Cluster) checkChoice(key sched.Key, spec *api.JobSpec) error {
+	d := c.demandOf(key, spec)
 	err := d.err
 	if breach := c.breach(key, d); breach != nil {
 		err = breach.err
@@ -252,6 +256,12 @@ func (c *Cluster) checkChoice(key sched.Key, d *demand) error {
 	}
 	if d.Demand == nil {
 		return err
+	}
+	if key.TimeMin > c.maxTime(key) {
+		return api.Errorf(api.ErrTimeLimit, "the least time, %d minutes, is above the MaxTime of partition %s", key.TimeMin, key.Partition)
+	}
+	if err == nil && key.Reservation != "" && c.bind(key, spec).Refusal.Code == api.ReasonBadConstraints {
+		return api.Errorf(api.ErrUnsatisfiable, "reservation %s has too few nodes of partition %s that suit the job", key.Reservation, key.Partition)
 	}
 	_, least := c.timeLimits(key, d)
 	return cmp.Or(errLimit(c.book.Tab(chargeIn(key)).Refusal(limit.Request{TRES: d.requested, Limit: least, Waived: key.Waived})), err)

@@ -186,7 +186,7 @@ func (c *Cluster) refusal(key sched.Key, d *demand) (reason api.Reason) {
 		reason.Code = api.ReasonInvalidQOS
 	case chargeErr != nil:
 		reason.Code = api.ReasonInvalidAccount
-	case key.Reservation != "" && c.reservation(key.Reservation) == nil:
+	case key.Reservation != "" && c.reservation(key.Reservation) == nil: // Its record was set aside.
 		reason.Code = api.ReasonReservationDeleted
 	case breach != nil:
 		return breach.reason

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/calendar"
+	"github.com/sluice-hpc/sluice/ctld/internal/place"
 	"github.com/sluice-hpc/sluice/ctld/internal/sched"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -66,7 +67,7 @@ func (c *Cluster) jobsIn(name string) (jobs []*model.Job) {
 	return jobs
 }
 
-// dropReservation deletes one. The jobs that wait for it are held, or go on without it.
+// dropReservation deletes one. Any jobs that still wait for it are held, or go on without it.
 func (c *Cluster) dropReservation(r *calendar.Reservation) {
 	c.putReservation(r.Name, nil)
 	for _, job := range c.jobsIn(r.Name) {
@@ -74,13 +75,23 @@ func (c *Cluster) dropReservation(r *calendar.Reservation) {
 			continue
 		}
 		if r.Has(api.ReserveNoHold) || r.Has(api.ReserveFlex) {
-			spec := *job.Spec
-			spec.Reservation, job.Spec, job.Claim = "", &spec, nil
+			unreserve(job)
 		} else {
 			job.Hold = cmp.Or(job.Hold, model.HeldUnreserved)
 		}
 		c.put(job)
 	}
+}
+
+// unreserve takes a job that is being edited out of its reservation.
+func unreserve(job *model.Job) {
+	spec := *job.Spec
+	spec.Reservation, job.Spec, job.Claim = "", &spec, nil
+}
+
+// lapsed reports whether a job names a reservation that is no more.
+func (c *Cluster) lapsed(job *model.Job) bool {
+	return job.Spec.Reservation != "" && c.reservation(job.Spec.Reservation) == nil
 }
 
 // turnCalendar acts on a window that has opened or closed, and finds when the next does.
@@ -119,12 +130,18 @@ func (c *Cluster) bindCalendar(b *sched.Binding) {
 	own := c.reservation(b.Reservation)
 	if own != nil && !own.Has(api.ReserveFlex) {
 		if b.Within = own; own.Members.Any() && !own.Has(api.ReserveAnyNodes) {
-			b.Reach = b.Reach.Intersection(&own.Members)
+			if b.Reach = b.Reach.Intersection(&own.Members); b.Refusal.Code == "" && b.Demand.Fit(b.Confine((*place.Node).Empty)) == nil {
+				b.Refusal = api.Reason{Code: api.ReasonBadConstraints, Reservation: own.Name}
+			}
 		}
 	}
 	for _, r := range c.reservations {
 		overlaid := own != nil && (own.Has(api.ReserveMaintenance) || (own.Overlays() && !r.Has(api.ReserveMaintenance)))
-		if r != own && !overlaid && r.Members.IntersectionCardinality(b.Reach) > 0 && !c.attracts(r, b.Key) {
+		switch {
+		case r == b.Within || r.Members.IntersectionCardinality(b.Reach) == 0:
+		case r == own || c.attracts(r, b.Key):
+			b.Favoured = append(b.Favoured, r)
+		case !overlaid:
 			b.Barred = append(b.Barred, r)
 		}
 	}

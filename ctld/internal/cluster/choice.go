@@ -29,7 +29,7 @@ func choices(job *model.Job, shape string) iter.Seq[sched.Key] {
 	key := sched.Key{
 		User: job.Owner.User, Account: spec.Account, Reservation: spec.Reservation, Shape: shape,
 		TimeLimit: spec.TimeLimit, TimeMin: spec.TimeMin, Deadline: spec.Deadline, Waived: job.Waived,
-		Nice: spec.Nice, Site: spec.SiteFactor, Fixed: spec.Priority, NoPreempt: spec.NoPreempt,
+		Nice: spec.Nice, Site: spec.SiteFactor, Fixed: spec.Priority, NoPreempt: spec.NoPreempt, Reclaimed: job.Reclaimed,
 	}
 	if job.Array != nil && job.Array.Limit > 0 {
 		key.Array, key.ArrayLimit = job.Array.Job, job.Array.Limit

@@ -72,17 +72,20 @@ func (c *Cluster) prospect(job *model.Job, key sched.Key) api.Prospect {
 	p.Obstacles = slices.AppendSeq(p.Obstacles, c.obstacles(b, sched.Allocation{}))
 	c.probe(job, b, func(probe *sched.Probe) {
 		c.survey(&p, probe, b)
-		now, limit := probe.Now(b)
-		if limit.Code != "" && len(p.Obstacles) == 0 { // It binds only once the job is placed.
-			p.Obstacles = append(p.Obstacles, limit)
+		now := probe.Now(b)
+		if now.Limited.Code != "" && len(p.Obstacles) == 0 { // It binds only once the job is placed.
+			p.Obstacles = append(p.Obstacles, now.Limited)
 		}
 		if now.Placed != nil {
 			p.Obstacles, p.Expected = nil, &api.Expectation{Start: laterOf(c.now, job.Begin()), Nodes: now.Nodes()}
 			return
 		}
 		limited := slices.ContainsFunc(p.Obstacles, func(r api.Reason) bool { return r.Code != api.ReasonGuarantee })
-		if p.Obstacles = append(p.Obstacles, probe.Unavailable()...); !limited {
+		if !limited {
 			c.foresee(&p, probe, job)
+		}
+		if reason := probe.Unavailable(); reason.Code != "" { // It would wait even with no job in the way.
+			p.Obstacles, p.InTheWay = append(p.Obstacles, reason), nil
 		}
 		p.Remedies = c.remedies(job, key, probe)
 	})
@@ -185,11 +188,12 @@ func (c *Cluster) estimate(job *model.Job, key sched.Key) (api.Estimate, error) 
 	if b.Refusal.Code != "" {
 		return api.Estimate{}, api.Errorf(api.ErrPartitionClosed, "partition %s would not start the job: %s", key.Partition, b.Refusal.Code)
 	}
-	var a sched.Allocation
+	var a sched.Chance
 	start := c.now
 	c.probe(job, b, func(probe *sched.Probe) {
-		if a, _ = probe.Now(b); a.Placed == nil || job.Begin().After(c.now) {
-			start, a = probe.Earliest(job.Begin())
+		if a = probe.Now(b); a.Placed == nil || job.Begin().After(c.now) {
+			a.Victims = nil
+			start, a.Allocation = probe.Earliest(job.Begin())
 		}
 	})
 	if a.Placed == nil {
@@ -198,5 +202,9 @@ func (c *Cluster) estimate(job *model.Job, key sched.Key) (api.Estimate, error) 
 	// Behind a job with no time limit Slurm answers with a year from now.
 	start = cmp.Or(start, c.now.Add(365*24*time.Hour))
 	cpus := c.worth(key.Partition, a.Placed, nil)[api.ResourceCPU].Whole()
-	return api.Estimate{Job: job.ID, Start: start, Partition: key.Partition, Nodes: a.Nodes(), CPUs: cpus}, nil
+	estimate := api.Estimate{Job: job.ID, Start: start, Partition: key.Partition, Nodes: a.Nodes(), CPUs: cpus}
+	for _, victim := range a.Victims {
+		estimate.Evicts = append(estimate.Evicts, victim.Job)
+	}
+	return estimate, nil
 }

@@ -29,6 +29,9 @@ func (w *world) newGrants() grants {
 
 func (g grants) add(job *model.Job, r model.Replica) {
 	for _, granted := range r.Resources {
+		if granted.Name == api.ResourceCPU && job.Suspension != nil {
+			continue
+		}
 		if granted.Name != api.ResourceMemory && api.Units(int64(granted.Devices.Len())) != granted.Amount {
 			g.t.Fatalf("job %d has %v of %s on devices %v", job.ID, granted.Amount, granted.Name, granted.Devices)
 		}
@@ -49,16 +52,23 @@ func (g grants) add(job *model.Job, r model.Replica) {
 func (w *world) checkHosts() {
 	granted := w.newGrants()
 	for _, h := range w.hosts {
+		var awake api.Amount // A job that is resumed may be given other CPUs, so those are only counted here.
 		for id, p := range h.running {
 			job := w.db.jobs[attempt{p.Job, p.Attempt}]
 			if job == nil || !slices.ContainsFunc(job.Replicas, func(r model.Replica) bool { return r.Run == id }) {
 				w.t.Fatalf("%s runs job %d, whose start was never committed", h.name, p.Job)
 			}
 			for _, r := range job.Replicas {
-				if r.Run == id {
-					granted.add(job, r)
+				if cpus, rest := partCPUs(r.Replica); r.Run == id {
+					rest.Node = r.Node
+					if granted.add(job, model.Replica{Replica: rest}); !p.paused && (!p.stopping || job.Suspension == nil) {
+						awake += api.Total(cpus.Resources, api.ResourceCPU)
+					}
 				}
 			}
+		}
+		if awake > api.Units(int64(w.config.Nodes[0].CPUs)) {
+			w.t.Fatalf("%s has processes awake on %v CPUs", h.name, awake)
 		}
 	}
 }
@@ -96,6 +106,7 @@ func (s *simulation) checkCommitted() {
 			s.t.Fatalf("array %d runs %d tasks, and its limit is %d", id, active[id], job.Array.Limit)
 		}
 	}
+	s.checkLimits()
 	starts := map[attempt]int{}
 	for _, h := range s.hosts {
 		for a, n := range h.scripts {

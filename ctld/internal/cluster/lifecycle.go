@@ -24,6 +24,7 @@ func (c *Cluster) start(job *model.Job, b *sched.Binding, a sched.Allocation) {
 	job.Rank = shown(c.priorityIn(b.Key, job))
 	job.State, job.Started, job.Partition, job.Replicas = api.JobRunning, c.now, b.Partition, replicasOf(b, a)
 	reservation := c.reservationFor(b, a)
+	job.Attracted = reservation != job.Spec.Reservation
 	if was := job.Spec; was.TimeLimit != a.Limit || len(was.Partitions) > 1 || was.QOS != b.QOS || was.Reservation != reservation {
 		spec := withDefaultMemory(*was, &b.Pool.Partition)
 		spec.TimeLimit, spec.QOS, spec.Reservation, job.Spec = a.Limit, b.QOS, reservation, &spec
@@ -200,12 +201,17 @@ func (c *Cluster) nextAttempt(ended *model.Job) *model.Job {
 		Spec: ended.Spec, Requested: ended.Requested, Script: ended.Script, Arguments: ended.Arguments, Environment: ended.Environment,
 		State: api.JobPending, Hold: ended.Hold, Waived: ended.Waived, Submitted: c.now, Drained: ended.Drained,
 	}
-	delay := c.config.RequeueDelay
-	if stop := ended.Ending.Stop; stop != nil && stop.Cause == api.StopPreempted {
+	delay, cause := c.config.RequeueDelay, cmp.Or(ended.Ending.Stop, &api.Stop{}).Cause
+	if next.Reclaimed = ended.Reclaimed || cause == api.StopReclaimed; cause == api.StopPreempted {
 		delay = c.config.Preempt.RequeueDelay
 	}
 	if delay > 0 {
 		next.Retry = c.now.Add(delay)
+	}
+	if ended.Attracted {
+		unreserve(next)
+	} else if c.lapsed(next) {
+		next.Hold = cmp.Or(next.Hold, model.HeldUnreserved)
 	}
 	if next.Drained >= maxDrained && next.Hold != model.HeldByAdmin {
 		next.Hold = model.HeldAfterFaults

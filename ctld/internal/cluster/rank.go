@@ -159,9 +159,14 @@ func (v *View) priorityIn(key sched.Key, job *model.Job) int64 {
 	return v.rate(key, job.Requested)(v.since(job))
 }
 
+// ranked reports whether a job's priority still changes.
+func (v *View) ranked(job *model.Job) bool {
+	return job.State == api.JobPending || (job.Active() && v.config.Priority.CalculateRunning)
+}
+
 // priority returns a job's, as if it were not held. That of a waiting job is the highest of its choices.
 func (v *View) priority(job *model.Job) uint32 {
-	if job.State != api.JobPending && !(job.Active() && v.config.Priority.CalculateRunning) {
+	if !v.ranked(job) {
 		return cmp.Or(job.Spec.Priority, job.Rank)
 	}
 	best := int64(1)
@@ -171,7 +176,7 @@ func (v *View) priority(job *model.Job) uint32 {
 	return shown(best)
 }
 
-// Priorities explains those of the jobs that wait and are not held.
+// Priorities explains those of the jobs that wait for nothing but their turn.
 func (v *View) Priorities(now time.Time, caller Caller, f api.JobFilter) (api.PriorityList, error) {
 	filter, err := model.NewFilter(f, caller.User)
 	if err != nil {
@@ -181,8 +186,7 @@ func (v *View) Priorities(now time.Time, caller Caller, f api.JobFilter) (api.Pr
 	found, _ := v.find(now, filter)
 	for _, m := range found {
 		job := m.job
-		waits := job.State == api.JobPending && !job.Begin().After(now)
-		if job.Hold != model.NotHeld || !(waits || (job.Active() && v.config.Priority.CalculateRunning)) {
+		if !v.ranked(job) || m.gate != "" {
 			continue
 		}
 		for key := range choices(job, "") {

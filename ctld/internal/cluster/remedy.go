@@ -20,8 +20,7 @@ func (c *Cluster) remedies(job *model.Job, key sched.Key, probe *sched.Probe) (f
 			spec.Components = slices.Clone(spec.Components)
 			vary(&spec, to)
 			key.Shape, key.TimeLimit, key.TimeMin = shapeOf(&spec), spec.TimeLimit, min(spec.TimeMin, spec.TimeLimit)
-			a, _ := probe.Now(c.bind(key, &spec))
-			return a.Placed != nil
+			return probe.Now(c.bind(key, &spec)).Placed != nil
 		}
 		if from <= 1 || !starts(1) {
 			return 0

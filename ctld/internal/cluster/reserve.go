@@ -77,8 +77,8 @@ func (in Reserve) editWindow(c *Cluster, r *api.Reservation, old *calendar.Reser
 		switch {
 		case start.Before(c.now.Add(-lateStart)):
 			return wrong("the start lies in the past")
-		case old != nil && old.Active(c.now) && slices.ContainsFunc(c.jobsIn(r.Name), (*model.Job).Active):
-			return wrong("the reservation has begun and has running jobs, so its start cannot move")
+		case old != nil && old.Active(c.now):
+			return api.Errorf(api.ErrInvalid, "the reservation has begun, so its start cannot move")
 		}
 		r.Start, r.End = *start, start.Add(r.End.Sub(r.Start))
 	}
@@ -128,6 +128,10 @@ func (in Reserve) editTerms(c *Cluster, r *api.Reservation) error {
 		return api.Errorf(api.ErrPartition, "there is no partition %q", r.Partition).About(r.Partition)
 	case len(admitted(r)) == 0:
 		return api.Errorf(api.ErrReservationEmpty, "a reservation needs users, groups, accounts or QOS")
+	case len(r.Users.Names) > 0 && len(r.Groups) > 0:
+		return api.Errorf(api.ErrInvalid, "a reservation cannot have both users and groups")
+	case in.Existing && in.Features != nil && *in.Features != "":
+		return api.Errorf(api.ErrInvalid, "features choose a reservation's nodes as it is made, and can then only be cleared")
 	case strings.ContainsAny(r.Features, "[*"):
 		return api.Errorf(api.ErrUnsupported, "a reservation's features cannot have counts or brackets")
 	default:
@@ -156,7 +160,7 @@ func (c *Cluster) reservationName(r *api.Reservation) string {
 // A job is in the way only of what a change adds.
 func (c *Cluster) checkReservation(r, old *calendar.Reservation) error {
 	if r.Members.None() && len(r.Licenses) == 0 {
-		return api.Errorf(api.ErrReservationEmpty, "a reservation needs nodes or licences")
+		return api.Errorf(api.ErrNodeName, "a reservation needs nodes or licences")
 	}
 	licenses := slices.Clone(r.Licenses)
 	for _, other := range c.rivals(r) {
@@ -197,7 +201,7 @@ func (c *Cluster) busyAt(r *calendar.Reservation) *bitset.BitSet {
 	return busy
 }
 
-// DeleteReservation removes one that no running job uses.
+// DeleteReservation removes one that no job runs in or waits for.
 type DeleteReservation struct {
 	Caller Caller
 	Name   string
@@ -215,8 +219,8 @@ func (in DeleteReservation) apply(c *Cluster) (Done, error) {
 		return Done{}, errNoReservation(in.Name)
 	}
 	for _, job := range c.jobsIn(r.Name) {
-		if job.Active() && job.State != api.JobCompleting {
-			return Done{}, api.Errorf(api.ErrInUse, "job %v runs in reservation %s", job.Ref(), r.Name)
+		if job.State != api.JobCompleting {
+			return Done{}, api.Errorf(api.ErrInUse, "job %v is in reservation %s", job.Ref(), r.Name)
 		}
 	}
 	c.dropReservation(r)

@@ -18,11 +18,15 @@ func (in Reserve) chooseNodes(c *Cluster, draft api.Reservation) (*calendar.Rese
 	if in.Nodes == nil && in.NodeCount == nil {
 		return c.prepare(draft), nil
 	}
-	draft.Flags = slices.DeleteFunc(slices.Clone(draft.Flags), howChosen)
+	draft.Flags = slices.DeleteFunc(slices.Clone(draft.Flags), func(f api.ReservationFlag) bool {
+		return f == api.ReserveAllNodes || (f == api.ReserveNamedNodes && in.Nodes != nil)
+	})
 	var list string
 	set(&list, in.Nodes)
 	if list == allNodes && in.NodeCount == nil {
-		draft.Flags = append(draft.Flags, api.ReserveNamedNodes, api.ReserveAllNodes)
+		if draft.Flags = append(draft.Flags, api.ReserveNamedNodes); !draft.Has(api.ReservePartNodes) {
+			draft.Flags = append(draft.Flags, api.ReserveAllNodes)
+		}
 		if p := c.partition(draft.Partition); p != nil {
 			draft.Nodes = p.Nodes
 		}

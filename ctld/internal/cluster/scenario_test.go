@@ -17,7 +17,7 @@ import (
 
 // TestScenarios runs the files in testdata; -rewrite records their output anew.
 // Each directive is a list of steps, one a line, and prints the refusals and
-// then the queue. The steps are the cases of scenario.step.
+// then the queue. The steps are the cases of scenario.step and scenario.policyStep.
 func TestScenarios(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		s := &scenario{}
@@ -25,10 +25,10 @@ func TestScenarios(t *testing.T) {
 			if d.Cmd == "cluster" {
 				s.start(t, d)
 			}
-			var out strings.Builder
+			s.out.Reset()
 			for line := range strings.Lines(d.Input) {
 				if err := s.step(strings.Fields(line)); err != nil {
-					fmt.Fprintf(&out, "refused (%s): %v\n", api.CodeOf(err), err)
+					fmt.Fprintf(&s.out, "refused (%s): %v\n", api.CodeOf(err), err)
 				}
 				s.settle()
 				if !s.restored { // Nodes may then run jobs that the database has lost.
@@ -38,7 +38,7 @@ func TestScenarios(t *testing.T) {
 			if s.core.rewind == nil {
 				s.checkReload()
 			}
-			return out.String() + s.listing()
+			return s.out.String() + s.listing()
 		})
 	})
 }
@@ -48,14 +48,18 @@ type scenario struct {
 	began    time.Time
 	saved    *database
 	restored bool
+	out      strings.Builder
 }
 
 func (s *scenario) start(t *testing.T, d *datadriven.TestData) {
 	nodes := 1
 	d.MaybeScanArgs(t, "nodes", &nodes)
 	config := testConfig(nodes)
-	config.Backfill.Enabled = !d.HasArg("builtin")
+	for _, arg := range d.CmdArgs {
+		configure(config, arg.Key, strings.Join(arg.Vals, ","))
+	}
 	s.world = newWorld(t, config)
+	s.must(EditAccounts{admin, enrol("lab", api.RootAccount)})
 	s.began, s.restored = s.now, false
 	for _, h := range s.hosts {
 		s.connect(h)
@@ -79,7 +83,9 @@ func (s *scenario) step(words []string) (err error) {
 	}
 	switch verb := words[0]; verb {
 	case "submit":
-		_, err = s.submit(alice, submission(words[1:]))
+		_, err = s.submit(alice, s.submission(words[1:]))
+	case "bob":
+		_, err = s.submit(bob, s.submission(words[1:]))
 	case "cancel":
 		err = failure(apply(s.world, Cancel{alice, api.Cancel{Filter: filter}}))
 	case "release":
@@ -132,7 +138,7 @@ func (s *scenario) step(words []string) (err error) {
 	case "accept-loss":
 		_, err = apply(s.world, AcceptLoss{admin})
 	default:
-		s.t.Fatalf("there is no step %q", verb)
+		return s.policyStep(words, filter)
 	}
 	return err
 }
@@ -144,7 +150,7 @@ func failure(result api.ActionResult, err error) error {
 	return err
 }
 
-func submission(options []string) api.Submission {
+func (w *world) submission(options []string) api.Submission {
 	s := api.Submission{Spec: api.JobSpec{Components: []api.Component{{}}}}
 	c := &s.Spec.Components[0]
 	for _, option := range options {
@@ -175,6 +181,24 @@ func submission(options []string) api.Submission {
 			s.Key = value
 		case "hold":
 			s.Hold = true
+		case "mem":
+			c.Requests = append(c.Requests, api.Request{Name: api.ResourceMemory, Per: api.PerNode, Amount: api.Units(int64(n))})
+		case "account":
+			s.Spec.Account = value
+		case "qos":
+			s.Spec.QOSChoices = strings.Split(value, ",")
+		case "nice":
+			s.Spec.Nice = int32(n)
+		case "no-preempt":
+			s.Spec.NoPreempt = true
+		case "licenses":
+			s.Spec.Licenses = must(slurmtext.ParseLicenses(value))
+		case "reservation":
+			s.Spec.Reservation = value
+		case "deadline":
+			s.Spec.Deadline = w.now.Add(must(time.ParseDuration(value)))
+		case "signal":
+			s.Spec.Warning = &api.Warning{Signal: api.Signal(n), Seconds: 1}
 		default:
 			panic("there is no option " + key)
 		}
@@ -205,6 +229,9 @@ func (s *scenario) listing() string {
 		}
 		if job.Expected != nil {
 			words = append(words, fmt.Sprintf("until minute %v", job.Expected.Start.Sub(s.began).Minutes()))
+		}
+		if job.Stop != nil && job.Stop.For != nil {
+			words = append(words, fmt.Sprintf("(%s for %v)", job.Stop.Cause, job.Stop.For))
 		}
 		if job.Restarts > 0 {
 			words = append(words, fmt.Sprint("restarts=", job.Restarts))

@@ -34,7 +34,7 @@ func (s scheduling) Admit(b *sched.Binding, a sched.Allocation) api.Reason {
 // obstacles yields all that forbids a job to start now with an allocation, or with any if that is empty.
 func (c *Cluster) obstacles(b *sched.Binding, a sched.Allocation) iter.Seq[api.Reason] {
 	return func(yield func(api.Reason) bool) {
-		clear := func(reason api.Reason) bool { return reason.Code == "" || yield(reason) }
+		tell := func(reason api.Reason) bool { return reason.Code == "" || yield(reason) }
 		request, draw := limit.Request{TRES: b.Requested, Limit: b.LeastLimit, Waived: b.Waived}, b.Draw
 		if a.Placed != nil {
 			request.TRES, request.Limit = c.worth(b.Partition, a.Placed, b.Licenses), a.Limit
@@ -44,7 +44,7 @@ func (c *Cluster) obstacles(b *sched.Binding, a sched.Allocation) iter.Seq[api.R
 			slices.Sort(request.Nodes)
 			request.Nodes, draw = slices.Compact(request.Nodes), c.quota.Draw(b.Account, request.TRES)
 		}
-		if !clear(c.barrier(b)) {
+		if !tell(c.barrier(b)) {
 			return
 		}
 		for reason := range c.book.Tab(chargeIn(b.Key)).Breaches(c.now, request) {
@@ -52,7 +52,9 @@ func (c *Cluster) obstacles(b *sched.Binding, a sched.Allocation) iter.Seq[api.R
 				return
 			}
 		}
-		_ = clear(c.licenseShortfall(b, request.Limit)) && clear(draw.Shortfall())
+		if tell(c.licenseShortfall(b, request.Limit)) {
+			tell(draw.Shortfall())
+		}
 	}
 }
 

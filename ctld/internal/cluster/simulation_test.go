@@ -36,7 +36,7 @@ func TestSimulation(t *testing.T) {
 func TestSimulationIsDeterministicAndReachesEveryEnding(t *testing.T) {
 	t.Parallel()
 	reached := map[api.JobState]bool{}
-	for seed := range uint64(2) {
+	for seed := range uint64(3) {
 		first, second := simulate(t, seed), simulate(t, seed)
 		if diff := cmp.Diff(first.db.jobs, second.db.jobs); diff != "" {
 			t.Fatalf("seed %d gave two histories:\n%s", seed, diff)
@@ -45,7 +45,7 @@ func TestSimulationIsDeterministicAndReachesEveryEnding(t *testing.T) {
 			reached[job.State] = true
 		}
 	}
-	for _, state := range []api.JobState{api.JobCompleted, api.JobFailed, api.JobCancelled, api.JobTimeout, api.JobNodeFail, api.JobRequeued} {
+	for _, state := range []api.JobState{api.JobCompleted, api.JobFailed, api.JobCancelled, api.JobTimeout, api.JobNodeFail, api.JobRequeued, api.JobPreempted, api.JobDeadline} {
 		if !reached[state] {
 			t.Errorf("no simulated job ended %s", state)
 		}
@@ -55,6 +55,8 @@ func TestSimulationIsDeterministicAndReachesEveryEnding(t *testing.T) {
 type simulation struct {
 	*world
 	*rand.Rand
+	pace         time.Duration        // The most that the clock jumps.
+	accounts     []string             // Empty on a cluster with no policy.
 	sent         []sent               // Every submission, to be repeated at random.
 	acknowledged map[string]api.JobID // By key.
 }
@@ -66,10 +68,14 @@ type sent struct {
 }
 
 func simulate(t *testing.T, seed uint64) *simulation {
-	s := &simulation{Rand: rand.New(rand.NewPCG(seed, 0)), acknowledged: map[string]api.JobID{}}
+	s := &simulation{Rand: rand.New(rand.NewPCG(seed, 0)), acknowledged: map[string]api.JobID{}, pace: 2 * time.Minute}
 	config := testConfig(4)
 	config.Unit, config.Backfill.Enabled = pick(s, model.UnitCPU, model.UnitCore), s.IntN(4) > 0
-	s.world = newWorld(t, config)
+	if seed%3 == 0 {
+		s.world = newWorld(t, config)
+	} else {
+		s.withPolicy(t, config)
+	}
 	for range simulatedSteps {
 		s.step()
 		s.checkHosts()
@@ -90,11 +96,13 @@ func (s *simulation) step() {
 		{10, s.repeatSubmission},
 		{40, s.changeSomething},
 		{8, func() { s.administer(h) }},
+		{4, s.changePolicy},
+		{12, s.pressOn},
 		{150, func() { s.commit(); s.checkCommitted() }},
 		{300, func() { s.deliver(h, s.IntN(10) == 0) }},
 		{150, func() { s.hear(h, s.IntN(10) == 0) }},
 		{150, func() { s.endSomething(h) }},
-		{40, func() { s.now = s.now.Add(time.Duration(s.IntN(120_000)) * time.Millisecond) }},
+		{40, func() { s.now = s.now.Add(time.Duration(s.Int64N(s.pace.Milliseconds())) * time.Millisecond) }},
 		{60, func() {
 			if h.session == 0 || s.IntN(20) == 0 {
 				s.connect(h)
@@ -175,6 +183,7 @@ func (s *simulation) submitSomething() {
 	if s.IntN(3) == 0 {
 		job.Dependency = s.someDependency()
 	}
+	s.askOfPolicy(&job.Spec)
 	s.sent = append(s.sent, job)
 	s.send(job)
 }
@@ -217,6 +226,8 @@ func (s *simulation) changeSomething() {
 		Release{caller, api.Release{Filter: filter}},
 		Requeue{caller, api.Requeue{Filter: filter, Hold: s.IntN(4) == 0}},
 		Requeue{admin, api.Requeue{Filter: filter}},
+		Suspend{admin, api.Suspend{Filter: filter}},
+		Resume{admin, api.Resume{Filter: filter}},
 		update(api.JobUpdate{TimeLimit: new(api.Minutes(1 + s.IntN(5))), Name: new(api.Bytes("a"))}),
 		update(api.JobUpdate{Dependency: new(pick(s, api.Dependency{}, s.someDependency()))}),
 		update(api.JobUpdate{Shape: &api.ShapeUpdate{Tasks: new(1 + s.IntN(4))}}),
@@ -243,7 +254,7 @@ func (s *simulation) endSomething(h *host) {
 	id, report := pick(s, h.runIDs()...), nodeproto.Report{Ended: s.now}
 	switch p, n := h.running[id], s.IntN(60); {
 	case p.stopping:
-	case p.Batch == nil || n < 25:
+	case p.Batch == nil || n < 25 || (s.accounts != nil && s.IntN(4) > 0):
 		return
 	case n < 32:
 		report.Exit.Code = 1
@@ -276,7 +287,12 @@ func (s *simulation) drain() {
 		if round <= 1 { // A report that was on its way may drain a node after the first.
 			s.must(UpdateNodes{admin, api.NodeUpdate{Nodes: allNodes, State: api.NodeIdle}}, Configure{admin, s.config})
 		}
+		if round == 10 {
+			s.liftPolicy()
+		}
 		_, err := apply(s.world, Release{admin, api.Release{Filter: everyone}})
+		s.require(err)
+		_, err = apply(s.world, Resume{admin, api.Resume{Filter: everyone}})
 		s.require(err)
 		s.settle()
 		s.checkHosts()

@@ -22,8 +22,8 @@ func (r Suspend) apply(c *Cluster) (api.ActionResult, error) {
 		if err := c.checkSuspension(r.Caller, job); err != nil {
 			return nil, err
 		}
-		if job.Ending != nil || (job.Suspension != nil && job.Suspension.Held) {
-			return nil, api.Errorf(api.ErrJobNotRunning, "job %v is suspended already, or on its way out", job.Ref())
+		if job.Ending != nil {
+			return nil, api.Errorf(api.ErrJobNotRunning, "job %v is on its way out", job.Ref())
 		}
 		return func(job *model.Job) { c.suspend(job, model.Suspension{Held: true}) }, nil
 	})

@@ -22,10 +22,18 @@ func (r Top) apply(c *Cluster) (Done, error) {
 	if !c.config.UserTop && !c.operator(r.Caller) {
 		return Done{}, api.Errorf(api.ErrDenied, "only an operator may reorder jobs, unless SchedulerParameters has enable_user_top")
 	}
-	first, err := r.named(c)
-	if err != nil {
-		return Done{}, err
+	named, err := r.named(c)
+	for len(named) > 0 {
+		charge := chargeOf(named[0])
+		alike := func(job *model.Job) bool { return chargeOf(job) == charge }
+		c.putFirst(slices.DeleteFunc(slices.Clone(named), func(job *model.Job) bool { return !alike(job) }))
+		named = slices.DeleteFunc(named, alike)
 	}
+	return Done{}, err
+}
+
+// putFirst puts some jobs of one user, partition, account and QOS ahead of the others of those.
+func (c *Cluster) putFirst(first []*model.Job) {
 	priorities := map[api.JobID]int64{}
 	var peers []*model.Job
 	user := first[0].Owner.User
@@ -56,7 +64,6 @@ func (r Top) apply(c *Cluster) (Done, error) {
 			c.put(job)
 		}
 	}
-	return Done{}, nil
 }
 
 // movable reports whether a job's place in the queue follows from its nice value.
@@ -64,7 +71,7 @@ func movable(job *model.Job) bool {
 	return job.State == api.JobPending && job.Hold == model.NotHeld && job.Spec.Priority == 0
 }
 
-// named returns the records to put first, of which there is at least one.
+// named returns the records to put first.
 func (r Top) named(c *Cluster) (jobs []*model.Job, err error) {
 	for _, ref := range r.Jobs {
 		entries, before := c.named(ref), len(jobs)
@@ -88,13 +95,9 @@ func (r Top) named(c *Cluster) (jobs []*model.Job, err error) {
 		}
 	}
 	seen := map[api.JobID]bool{}
-	jobs = slices.DeleteFunc(jobs, func(job *model.Job) bool {
+	return slices.DeleteFunc(jobs, func(job *model.Job) bool {
 		repeated := seen[job.ID]
 		seen[job.ID] = true
 		return repeated
-	})
-	if len(jobs) == 0 || slices.ContainsFunc(jobs, func(job *model.Job) bool { return chargeOf(job) != chargeOf(jobs[0]) }) {
-		return nil, api.Errorf(api.ErrInvalid, "name jobs of one user, partition, account and QOS")
-	}
-	return jobs, nil
+	}), nil
 }

@@ -30,8 +30,12 @@ func (v *View) preemptMode(qos, partition string) api.PreemptMode {
 
 // outranks reports whether a bucket's QOS or partition lets it preempt the jobs of
 // a charge, and whether that takes a higher priority as well.
+//
+// Quota and QOS are two orders, and together they can form a ring: a weak owner reclaims
+// from a strong borrower, which preempts a third job, which preempts the owner. Every such
+// ring passes through a job that was reclaimed, so taking that job's right away breaks them all.
 func (c *Cluster) outranks(b sched.Key, victim account.Charge) (may, byPriority bool) {
-	if c.preemptMode(victim.QOS, victim.Partition).Action == api.PreemptOff {
+	if b.Reclaimed || c.preemptMode(victim.QOS, victim.Partition).Action == api.PreemptOff {
 		return false, false
 	}
 	own := c.preemptMode(b.QOS, b.Partition)
@@ -81,10 +85,10 @@ type victim struct {
 // grounds returns the two on which a bucket's jobs could evict, given the limit that holds them.
 // As in Slurm, a job that a limit holds preempts nobody. But a borrower's jobs may be what fills a cap.
 func (c *Cluster) grounds(reason api.Reason) (preempt, reclaim bool) {
-	switch {
-	case reason.Code == "" || reason.Code == api.ReasonGuarantee:
+	switch reason.Code {
+	case "", api.ReasonGuarantee:
 		return true, true
-	case reason.Code == api.ReasonLicenses:
+	case api.ReasonLicenses:
 		return c.config.Preempt.ReclaimLicenses, true
 	default:
 		return false, reason.Name == api.GrpTRES && reason.Scope.QOS == "" && reason.Scope.User == ""

@@ -130,7 +130,10 @@ func (v *View) Jobs(now time.Time, caller Caller, q api.JobQuery) (api.JobList, 
 func (v *View) public(m match) api.Job {
 	job := m.part.Public()
 	job.Priority = m.job.Priority(v.priority(m.job))
-	if m.job.Active() && v.preemptible(m.job).After(job.Started) {
+	if job.State == api.JobSuspended && m.job.Suspension.Held { // As in Slurm.
+		job.Priority = 0
+	}
+	if !job.Started.IsZero() && v.config.Preempt.By != model.PreemptNever && v.preemptMode(job.Spec.QOS, job.Partition).Action != api.PreemptOff {
 		job.Preemptible = v.preemptible(m.job)
 	}
 	if job.State != api.JobPending {

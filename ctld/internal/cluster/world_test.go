@@ -197,7 +197,10 @@ func (w *world) hear(h *host, again bool) {
 
 // settle commits and carries messages until nothing more happens. Runs that are told to stop do so.
 func (w *world) settle() {
-	for busy := true; busy; {
+	for rounds, busy := 0, true; busy; rounds++ {
+		if rounds == 1000 {
+			w.t.Fatal("the cluster does not settle")
+		}
 		w.commit()
 		busy = w.core.queue.Due(w.now)
 		for _, h := range w.hosts {
@@ -298,6 +301,7 @@ type host struct {
 type process struct {
 	*nodeproto.Launch
 	stopping bool
+	paused   bool
 	signals  []api.Signal
 }
 
@@ -345,6 +349,8 @@ func (h *host) obey(t *testing.T, m nodeproto.ToNode) bool {
 	case m.Signal != nil && h.running[m.Signal.Run] != nil:
 		p := h.running[m.Signal.Run]
 		p.signals = append(p.signals, m.Signal.Signal)
+	case m.Pause != nil && h.running[m.Pause.Run] != nil:
+		h.running[m.Pause.Run].paused = m.Pause.Paused
 	case m.Ack != 0:
 		delete(h.finished, m.Ack)
 	}

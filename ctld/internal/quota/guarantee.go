@@ -60,6 +60,22 @@ func (d *Draw) Earliest(from timeline.Instant, length api.Minutes) timeline.Inst
 	return from
 }
 
+// Steps returns how often the plan that bears on the job changes.
+func (d *Draw) Steps() int {
+	if !d.Guarded() {
+		return 0
+	}
+	return d.ledger.root.steps()
+}
+
+func (t *team) steps() int {
+	n := t.plan.Steps()
+	for _, child := range t.children {
+		n += child.steps()
+	}
+	return n
+}
+
 func (t *team) nextChange(after timeline.Instant) timeline.Instant {
 	next := t.plan.Next(after)
 	for _, child := range t.children {

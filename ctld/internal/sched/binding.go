@@ -67,10 +67,11 @@ type Binding struct {
 	// Limit is the time limit that its jobs want, and LeastLimit the one that they would settle for.
 	Limit, LeastLimit api.Minutes
 
-	// Within is the reservation that its jobs must keep to, and Barred those that they must keep out of.
-	Within *calendar.Reservation
-	Barred []*calendar.Reservation
-	Draw   *quota.Draw
+	// Within is the reservation that its jobs must keep to, Barred those that they must
+	// keep out of, and Favoured those whose nodes they take before any others.
+	Within           *calendar.Reservation
+	Barred, Favoured []*calendar.Reservation
+	Draw             *quota.Draw
 	// Threshold is the least priority at which a job is promised a start.
 	Threshold int64
 	// Stronger lists the QOS that can preempt its jobs, and Preempts says whether they can preempt any.
@@ -111,8 +112,8 @@ func (b *Binding) barrier(n *place.Node, from, to timeline.Instant) (*calendar.R
 		}
 		w, overlaps := r.During(from.Time(), to.Time())
 		switch {
-		case overlaps && r.Repeat != "" && int64(to-from) > int64(7*24*time.Hour/time.Microsecond):
-			return r, timeline.Never // No gap is that long.
+		case overlaps && r.Repeat != "" && int64(to-from) > r.LongestGap().Microseconds():
+			return r, timeline.Never
 		case overlaps:
 			return r, timeline.At(w.End)
 		}

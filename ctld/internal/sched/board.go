@@ -89,7 +89,8 @@ func (t *track) shunned(d *place.Demand, from, to timeline.Instant) timeline.Ins
 	return until
 }
 
-// maxBarriers bounds the windows of reservations that one search steps over on a node.
+// maxBarriers bounds the windows of reservations that one search steps over, since
+// those that recur may never leave a gap in common. It is over two weeks of hourly ones.
 const maxBarriers = 400
 
 // opening returns the first instant, not before from, at which a node could take part of a job for that long.

@@ -9,7 +9,18 @@ import (
 
 // fit finds a job an allocation now, for its whole limit or else for as long as
 // can be had. Without one it returns the limit in the way, or no reason if room is lacking.
-func (p *pass) fit(b *Binding) (Allocation, api.Reason) { return p.fitOn(b, p.cluster.Ready) }
+func (p *pass) fit(b *Binding) (Allocation, api.Reason) {
+	for _, r := range b.Favoured {
+		inside := func(n *place.Node) bool { return r.Members.Test(n.Index) && p.cluster.Ready(n) }
+		if !r.Active(p.clock) {
+			continue
+		}
+		if a, _ := p.fitOn(b, inside); a.Placed != nil {
+			return a, api.Reason{}
+		}
+	}
+	return p.fitOn(b, p.cluster.Ready)
+}
 
 func (p *pass) fitOn(b *Binding, usable func(*place.Node) bool) (Allocation, api.Reason) {
 	if b.opens(p.now) > p.now {

@@ -29,7 +29,9 @@ type pass struct {
 	now     timeline.Instant
 	freed   []*place.Node
 	budget  int
-	again   bool // It has made a bucket that it will not reach.
+	// Buckets after newest were made by the pass itself, and again says that one is left for the next.
+	newest BucketID
+	again  bool
 
 	// Each round takes the buckets of one standing, and notes the best that it leaves for later.
 	standing, nextStanding quota.Standing
@@ -44,7 +46,7 @@ type pass struct {
 
 func (q *Queue) newPass(now time.Time, config model.BackfillConfig, c Cluster) *pass {
 	q.passes++
-	return &pass{Queue: q, cluster: c, board: c.Board(), config: config, clock: now, now: timeline.At(now), freed: q.freed, budget: passBudget}
+	return &pass{Queue: q, cluster: c, board: c.Board(), config: config, clock: now, now: timeline.At(now), freed: q.freed, budget: passBudget, newest: q.lastID}
 }
 
 // Pass starts what can start, in order, evicts for what may, and records why the rest must wait.
@@ -130,10 +132,13 @@ func (p *pass) try(b *Bucket) (acted bool) {
 		return p.probe.meet(b)
 	}
 	var verdict Verdict
-	if b.key.Claimant != 0 {
-		verdict, acted = p.redeem(b)
-	} else {
+	switch {
+	case b.key.Claimant == 0:
 		verdict, acted = p.offer(b)
+	case b.id <= p.newest:
+		verdict, acted = p.redeem(b)
+	default: // A claim is redeemed before any promise is made, and so not in the pass that made it.
+		verdict.Reason.Code = api.ReasonResources
 	}
 	if acted {
 		p.budget--

@@ -152,13 +152,15 @@ func (p *pass) earliest(b *Binding, from timeline.Instant) (timeline.Instant, Al
 	_, length := b.limitsAt(from)
 	// openings has, for each node, the first start from here on that it could take part in.
 	nodes, openings := make([]*place.Node, 0, len(b.Pool.Members)), make([]timeline.Instant, len(p.board.tracks))
+	tries := maxBarriers + b.Draw.Steps()
 	for _, n := range b.Pool.Members {
 		if openings[n.Index] = timeline.Never; b.Reach.Test(n.Index) && p.cluster.InService(n) {
 			nodes, openings[n.Index] = append(nodes, n), timeline.Always
+			tries += 2 * p.board.tracks[n.Index].plan.Steps()
 		}
 	}
 	needed, sorted := int(b.Demand.LeastDistinct()), make([]timeline.Instant, len(nodes))
-	for from < horizon && needed <= len(nodes) {
+	for ; from < horizon && needed <= len(nodes) && tries > 0; tries-- {
 		for i, n := range nodes {
 			if openings[n.Index] < from {
 				openings[n.Index] = p.board.opening(b, n, from, length)

@@ -92,25 +92,29 @@ func (probe *Probe) told(start timeline.Instant) time.Time {
 	return start.Time()
 }
 
-// Now returns the allocation that a job would get at this turn, evicting others if
-// it may, or else the limit in the way. The binding may differ from the probe's own.
-func (probe *Probe) Now(b *Binding) (Allocation, api.Reason) {
+// Chance is the allocation that a job would get at its turn and whom that would evict, or else the limit in the way, if any is.
+type Chance struct {
+	Allocation
+	Victims []Candidate
+	Limited api.Reason
+}
+
+// Now returns a job's chance. The binding may differ from the probe's own.
+func (probe *Probe) Now(b *Binding) (c Chance) {
 	p := probe.pass
 	if b.Refusal.Code != "" {
-		return Allocation{}, b.Refusal
+		return Chance{Limited: b.Refusal}
 	}
-	var a Allocation
-	reason := p.cluster.Admit(b, Allocation{})
-	if reason.Code == "" {
-		a, reason = p.fit(b)
+	if c.Limited = p.cluster.Admit(b, Allocation{}); c.Limited.Code == "" {
+		c.Allocation, c.Limited = p.fit(b)
 	}
-	if a.Placed == nil {
-		a, _, _ = p.victims(b, probe.target.turn.priority, reason)
+	if c.Placed == nil {
+		c.Allocation, c.Victims, _ = p.victims(b, probe.target.turn.priority, c.Limited)
 	}
-	if a.Placed != nil {
-		return a, api.Reason{}
+	if c.Placed != nil {
+		c.Limited = api.Reason{}
 	}
-	return a, reason
+	return c
 }
 
 // Earliest returns the first start, not before from, that the jobs ahead leave for the
@@ -123,14 +127,11 @@ func (probe *Probe) Earliest(from time.Time) (time.Time, Allocation) {
 }
 
 // Unavailable returns the outage or the reservation, if any, that would stop the job even on idle nodes.
-func (probe *Probe) Unavailable() (reasons []api.Reason) {
+func (probe *Probe) Unavailable() api.Reason {
 	if outage := probe.pass.outage(probe.target); outage != nil {
-		return []api.Reason{*outage}
+		return *outage
 	}
-	if reserved := probe.pass.reserved(probe.target.binding); reserved.Code != "" {
-		reasons = append(reasons, reserved)
-	}
-	return reasons
+	return probe.pass.reserved(probe.target.binding)
 }
 
 // Obstacle returns what keeps the job from a node now, in all but the node list and count.

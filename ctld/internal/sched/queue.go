@@ -33,7 +33,8 @@ type Key struct {
 
 	Nice, Site int32
 	Fixed      uint32 // A priority that was set directly.
-	NoPreempt  bool
+	// NoPreempt jobs evict nobody, and Reclaimed ones only borrowers.
+	NoPreempt, Reclaimed bool
 
 	// Array is set for the tasks of an array that limits how many of them run.
 	Array      api.JobID

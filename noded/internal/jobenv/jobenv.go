@@ -91,7 +91,7 @@ func (v variables) describeJob(job *api.Job, cluster string) {
 		"SLURM_JOB_ACCOUNT":     spec.Account,
 		"SLURM_JOB_QOS":         spec.QOS,
 		"SLURM_JOB_RESERVATION": spec.Reservation,
-		"SLURM_JOB_LICENSES":    slurmtext.FormatLicenses(spec.Licenses, ","),
+		"SLURM_JOB_LICENSES":    slurmtext.FormatLicenses(spec.Licenses),
 		"SLURM_JOB_USER":        job.Owner.User,
 		"SLURM_JOB_UID":         strconv.FormatUint(uint64(job.Owner.UID), 10),
 		"SLURM_JOB_GID":         strconv.FormatUint(uint64(job.Owner.GID), 10),

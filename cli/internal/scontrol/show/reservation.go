@@ -50,7 +50,7 @@ func (v *view) printReservation(res describe.Reservation) {
 	r.linef("TRES=%s", describe.Null(v.style.TRES(counted)))
 	r.linef("AllowedPartitions=(null) QOS=%s", admitted(res.QOS))
 	r.linef("Users=%s Groups=%s Accounts=%s Licenses=%s State=%s BurstBuffer=(null)", admitted(res.Users), describe.List(res.Groups, "(null)"),
-		admitted(res.Accounts), describe.Null(slurmtext.FormatLicenses(res.Licenses, ";")), res.State())
+		admitted(res.Accounts), describe.Null(slurmtext.FormatHeldLicenses(res.Licenses)), res.State())
 	r.linef("MaxStartDelay=(null)")
 	r.optional("Comment", string(res.Comment))
 	r.end()
