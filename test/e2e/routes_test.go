@@ -137,7 +137,7 @@ func TestEveryRouteChecksItsCaller(t *testing.T) {
 		t.Fatal(answer)
 	}
 
-	c.run("scontrol create reservation ReservationName=n1 StartTime=2095-01-01 Duration=5 Nodes=n1 Users=alice")
+	c.run("USER=alice scontrol create reservation ReservationName=n1 StartTime=2095-01-01 Duration=5 Nodes=n1 Users=alice")
 
 	var document struct {
 		Paths map[string]map[string]json.RawMessage

@@ -198,6 +198,13 @@ func (s *sbatch) send(ctx context.Context, submission api.Submission) error {
 		}
 		fmt.Fprintf(s.env.Stderr, "sbatch: Job %v to start at %s using %d processors on nodes %s in partition %s\n",
 			estimate.Job, slurmtext.FormatTime(estimate.Start), estimate.CPUs, estimate.Nodes, estimate.Partition)
+		victims := make([]string, len(estimate.Evicts))
+		for i, id := range estimate.Evicts {
+			victims[i] = id.String()
+		}
+		if len(victims) > 0 {
+			fmt.Fprintln(s.env.Stderr, "sbatch:   Preempts:", strings.Join(victims, ","))
+		}
 		return nil
 	}
 	submitted, err := c.Submit(ctx, submission)

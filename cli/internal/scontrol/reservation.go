@@ -48,6 +48,20 @@ func (e *reservationEdit) resolve(now *api.Reservation) error {
 	return nil
 }
 
+// checkNames refuses a user or group that the edit adds and this host does not know. The controller has no directory to ask.
+func (e *reservationEdit) checkNames(ctx context.Context, was *api.Reservation) error {
+	added := func(names, old []string) []string {
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(old, name) })
+	}
+	if unknown := listing.Users.Lacks(ctx, added(given(e.Users).Names, was.Users.Names)); unknown != nil {
+		return api.Errorf(api.ErrInvalid, "Invalid user id: %s", unknown[0])
+	}
+	if unknown := listing.Groups.Lacks(ctx, added(given(e.Groups), was.Groups)); unknown != nil {
+		return api.Errorf(api.ErrInvalid, "Invalid group id: %s", unknown[0])
+	}
+	return nil
+}
+
 func (s *scontrol) create(ctx context.Context, args []string) error {
 	settings := parseSettings(args)
 	has := func(name string) bool {
@@ -76,7 +90,10 @@ func (s *scontrol) create(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	made, err := c.Reserve(ctx, edit.ReservationEdit)
+	var made api.Reservation
+	if err = edit.checkNames(ctx, &made); err == nil {
+		made, err = c.Reserve(ctx, edit.ReservationEdit)
+	}
 	if err != nil {
 		return failf("Error creating the reservation: %s", s.explainReservation(err))
 	}
@@ -144,6 +161,7 @@ func (s *scontrol) sendReservationUpdate(ctx context.Context, edit *reservationE
 	if err != nil {
 		return err
 	}
+	var was api.Reservation
 	if len(edit.relative) > 0 {
 		list, err := c.Reservations(ctx)
 		if err != nil {
@@ -153,9 +171,13 @@ func (s *scontrol) sendReservationUpdate(ctx context.Context, edit *reservationE
 		if at < 0 {
 			return api.Errorf(api.ErrReservation, "there is no reservation %q", edit.Name)
 		}
+		was = list[at]
 		if err := edit.resolve(&list[at]); err != nil {
 			return err
 		}
+	}
+	if err := edit.checkNames(ctx, &was); err != nil {
+		return err
 	}
 	_, err = c.UpdateReservation(ctx, edit.ReservationEdit)
 	return err

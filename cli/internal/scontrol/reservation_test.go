@@ -10,6 +10,7 @@ import (
 )
 
 func reserving(t *testing.T) cannedtest.Replies {
+	t.Setenv("PATH", "") // Without getent, any name will do.
 	return cannedtest.Replies{
 		"GET /reservations": listingtest.JSON(t, listingtest.Reservations()), "POST /reservations": `{"name":"made"}`,
 		"PATCH /reservations/course": "{}", "PATCH /reservations/every-morning": "{}", "DELETE /reservations/course": "{}",

@@ -13,9 +13,15 @@ import (
 // withPolicy starts a simulation on a cluster with a random account tree, limits, quota and preemption.
 func (s *simulation) withPolicy(t *testing.T, config *model.Config) {
 	for _, setting := range [][2]string{
-		{"limits", ""}, {"licenses", "a:3"}, {pick(s, "preempt", "preempt", "tiers"), pick(s, "cancel", "requeue", "suspend")},
-		{"age", pick(s, "0", "1000")}, {"fair-share", pick(s, "0", "1000")}, {"qos-weight", "500"}, {"half-life", "1h"},
-		{"exempt", pick(s, "0s", "0s", "1m")}, {"requeue-delay", pick(s, "0s", "2m")},
+		{"limits", ""},
+		{"licenses", "a:3"},
+		{pick(s, "preempt", "preempt", "tiers"), pick(s, "cancel", "requeue", "suspend")},
+		{"age", pick(s, "0", "1000")},
+		{"fair-share", pick(s, "0", "1000")},
+		{"qos-weight", "500"},
+		{"half-life", "1h"},
+		{"exempt", pick(s, "0s", "0s", "1m")},
+		{"requeue-delay", pick(s, "0s", "2m")},
 	} {
 		configure(config, setting[0], setting[1])
 	}

@@ -120,8 +120,8 @@ func (u Update) authorise(c *Cluster, job, edited *model.Job) error {
 		return nil
 	case newLimit.After(oldLimit) && job.State != api.JobPending:
 		return denied("raise the time limit of a job that has started")
-	case is.Nice < was.Nice:
-		return denied("lower a nice value")
+	case is.Nice < min(was.Nice, 0):
+		return denied("set a negative nice value")
 	case is.Priority != was.Priority && (is.Priority > c.priority(job) || job.Hold != model.NotHeld):
 		return denied("raise a priority")
 	case is.SiteFactor != was.SiteFactor:

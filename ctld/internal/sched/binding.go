@@ -1,8 +1,6 @@
 package sched
 
 import (
-	"time"
-
 	"github.com/bits-and-blooms/bitset"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/calendar"
