@@ -148,9 +148,11 @@ func After(t time.Time, m api.Minutes) time.Time {
 }
 
 // Nodes returns the job's nodes as a host list.
-func (j *Job) Nodes() string {
-	names := make([]string, len(j.Replicas))
-	for i, r := range j.Replicas {
+func (j *Job) Nodes() string { return nodeList(j.Replicas) }
+
+func nodeList(replicas []Replica) string {
+	names := make([]string, len(replicas))
+	for i, r := range replicas {
 		names[i] = r.Node
 	}
 	return hostlist.Compress(names)

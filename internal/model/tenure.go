@@ -20,8 +20,13 @@ type Claim struct {
 	Partition, QOS string
 	Replicas       []Replica
 	Billing        float64
-	// Until is when the job would reach its time limit if they left as late as they may.
-	Until time.Time
+	// From is when the last grace time is up, and Until when the job would reach its time limit if they left as late as they may.
+	From, Until time.Time
+}
+
+// Expectation returns when and where the job should start.
+func (c *Claim) Expectation() *api.Expectation {
+	return &api.Expectation{Start: c.From, Nodes: nodeList(c.Replicas)}
 }
 
 // Suspension says that an attempt has given up its CPUs, and keeps all else.

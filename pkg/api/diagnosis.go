@@ -19,6 +19,8 @@ type Prospect struct {
 
 	// Obstacles are all the rules, limits, licences and guarantees that are in the way.
 	Obstacles []Reason `json:"obstacles,omitempty"`
+	// Borrows says that the job would take its account above a deserved amount, and so comes after those that would not.
+	Borrows bool `json:"borrows,omitempty"`
 	// AheadCount jobs go first on nodes that it could use. Ahead lists the first of them.
 	AheadCount int     `json:"ahead_count,omitempty"`
 	Ahead      []Rival `json:"ahead,omitempty"`
@@ -41,6 +43,8 @@ type Rival struct {
 	At time.Time `json:"at,omitzero"`
 	// Leaving is set for a running job that has been told to go.
 	Leaving bool `json:"leaving,omitempty"`
+	// Exempt is set for one that will be evicted At the end of its exempt time.
+	Exempt bool `json:"exempt,omitempty"`
 }
 
 // NodeGroup is the nodes that are kept from a job for the same cause.
@@ -68,13 +72,23 @@ const (
 	NodeFree         NodeCause = "free"     // Nothing does.
 )
 
-// Remedy lowers one thing that a job asks for: its time limit if Resource is
-// empty, its nodes if that is ResourceNode, and otherwise one of its requests.
+// Option is something that a job can do without, by its name in sbatch.
+type Option string
+
+// The options that a Remedy may drop.
+const (
+	OptionNoPreempt Option = "no-preempt"
+	OptionExclusive Option = "exclusive"
+)
+
+// Remedy drops an option, or else lowers one thing that a job asks for: its time limit
+// if Resource is empty, its nodes if that is ResourceNode, and otherwise one of its requests.
 type Remedy struct {
+	Drop     Option       `json:"drop,omitempty"`
 	Resource ResourceName `json:"resource,omitempty"`
 	Type     string       `json:"type,omitempty"`
 	Per      Per          `json:"per,omitempty"`
 	// From and To are in minutes or whole units.
-	From int64 `json:"from"`
-	To   int64 `json:"to"`
+	From int64 `json:"from,omitempty"`
+	To   int64 `json:"to,omitempty"`
 }

@@ -59,8 +59,12 @@ func (s *story) obstacle(r api.Reason, partition string) (text, command string) 
 	case api.ReasonLicenses:
 		return fmt.Sprintf("It needs %s. Of the %d that it could have, %d are taken.", amount(r.Resource, r.Asked), r.Limit, r.Used), ""
 	case api.ReasonGuarantee:
-		return fmt.Sprintf("It needs %s, but what is free is guaranteed to other accounts. That leaves %s, with %s in use (see sluice quota).",
-			amount(r.Resource, r.Asked), figure(r.Resource, r.Limit), figure(r.Resource, r.Used)), ""
+		text := fmt.Sprintf("It needs %s. It can have %s now, and the rest is in use or guaranteed to other accounts (see sluice quota).",
+			amount(r.Resource, r.Asked), figure(r.Resource, max(0, r.Limit-r.Used)))
+		if r.Asked > r.Limit {
+			text += " Waiting will not help."
+		}
+		return text, ""
 	case api.ReasonReservation:
 		return "Its reservation has not begun, or ends too soon for it:", "scontrol show reservation " + cmp.Or(r.Reservation, spec.Reservation)
 	case api.ReasonReservationDeleted:

@@ -13,16 +13,21 @@ import (
 type change struct{ words, option, field string }
 
 func (s *story) change(r api.Remedy) change {
-	if r.Resource == "" {
+	switch {
+	case r.Drop == api.OptionNoPreempt:
+		return change{"let it evict other jobs", "no --no-preempt", "NoPreempt=NO"}
+	case r.Drop == api.OptionExclusive:
+		return change{"let it share its nodes", "no --exclusive", "OverSubscribe=YES"}
+	case r.Resource == "":
 		limit := slurmtext.FormatMinutes(api.Minutes(r.To))
-		return change{minutes(r.To) + " in place of " + minutes(r.From), "--time=" + limit, "TimeLimit=" + limit}
+		return change{"ask for " + minutes(r.To) + " in place of " + minutes(r.From), "--time=" + limit, "TimeLimit=" + limit}
 	}
 	each := ""
 	if r.Per != "" && r.Per != api.PerJob && r.Resource != api.ResourceNode {
 		each = " per " + noun(api.ResourceName(r.Per))
 		each = strings.Replace(each, "gpu", "GPU", 1)
 	}
-	c := change{words: amount(r.Resource.Typed(r.Type), r.To) + each + " in place of " + figure(r.Resource, r.From)}
+	c := change{words: "ask for " + amount(r.Resource.Typed(r.Type), r.To) + each + " in place of " + figure(r.Resource, r.From)}
 	c.option, c.field = s.spelling(r)
 	return c
 }

@@ -11,6 +11,9 @@ import (
 func (s *story) waiting() {
 	s.opening("is waiting. It was submitted %s.", s.at(s.job.Submitted))
 	asks := resources(s.job.Requested)
+	if s.job.Shape().Exclusive == api.ExclusiveNode {
+		asks += ", and all else that its nodes have"
+	}
 	if limit := s.job.Spec.TimeLimit; limit != 0 {
 		asks += ", for " + minutes(int64(limit))
 	}
@@ -47,6 +50,9 @@ func (s *story) prospect(p *api.Prospect) {
 	}
 	s.sayf("\n%s partition %s, with QOS %s and priority %d:", lead, p.Partition, p.QOS, p.Priority)
 	s.obstacles(p.Obstacles, p.Partition)
+	if p.Borrows {
+		s.sayf("  - It would take account %s above its deserved amount, so it can only borrow (see sluice quota).", s.job.Spec.Account)
+	}
 	if p.AheadCount > 0 {
 		s.sayf("  - It is behind %s:", count(p.AheadCount, "other job"))
 		s.rivals(p.Ahead, s.ahead)
@@ -93,7 +99,7 @@ func (s *story) outlook(p *api.Prospect, gated bool) {
 			lead = "To start it now,"
 		}
 		c := s.change(remedy)
-		s.sayf("  %s ask for %s (%s):", lead, c.words, c.option)
+		s.sayf("  %s %s (%s):", lead, c.words, c.option)
 		s.sayf("      scontrol update JobId=%s %s", s.typed(), c.field)
 	}
 }
@@ -122,6 +128,8 @@ func (s *story) ahead(r api.Rival) string {
 
 func (s *story) inTheWay(r api.Rival) string {
 	switch {
+	case r.Exempt:
+		return "can be evicted " + s.at(r.At) + ", when its PreemptExemptTime is up"
 	case r.Leaving && r.At.After(s.now):
 		return "has been told to go, and ends " + s.at(r.At)
 	case r.Leaving:

@@ -65,7 +65,7 @@ func (c *Cluster) chooseCharge(owner string, spec *api.JobSpec) error {
 		}
 	}
 	slices.SortStableFunc(names, func(a, b string) int {
-		return cmp.Compare(cmp.Or(c.accounts.QOS(b), &api.QOS{}).Priority, cmp.Or(c.accounts.QOS(a), &api.QOS{}).Priority)
+		return cmp.Compare(cmp.Or(c.qos(b), &api.QOS{}).Priority, cmp.Or(c.qos(a), &api.QOS{}).Priority)
 	})
 	if spec.QOS, spec.QOSChoices = names[0], nil; len(names) > 1 {
 		spec.QOSChoices = names

@@ -198,9 +198,9 @@ func (c *Cluster) refusal(key sched.Key, d *demand) (reason api.Reason) {
 
 // qosLevels returns the two QOS that bear on a job, without the rest of its levels.
 func (v *View) qosLevels(qos, partition string) limit.Levels {
-	levels := limit.Levels{QOS: v.accounts.QOS(qos)}
+	levels := limit.Levels{QOS: v.qos(qos)}
 	if p := v.partition(partition); p != nil && p.QOS != "" {
-		levels.PartitionQOS = v.accounts.QOS(p.QOS)
+		levels.PartitionQOS = v.qos(p.QOS)
 	}
 	return levels
 }

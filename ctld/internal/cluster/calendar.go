@@ -177,7 +177,7 @@ func (c *Cluster) curfew(job *model.Job) time.Time {
 // groups are its owner's, and nil where only an operator's word is to be had for them.
 func (c *Cluster) enterReservation(owner string, groups []string, spec *api.JobSpec) error {
 	r := c.reservation(spec.Reservation)
-	switch q := c.accounts.QOS(spec.QOS); {
+	switch q := c.qos(spec.QOS); {
 	case spec.Reservation == "" && q != nil && q.Has(api.QOSRequiresReservation):
 		return api.Errorf(api.ErrQOS, "QOS %s is for jobs in a reservation", q.Name).About(q.Name)
 	case spec.Reservation == "":

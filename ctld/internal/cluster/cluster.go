@@ -52,7 +52,7 @@ type Cluster struct {
 	licensed  licensed
 	tasks     map[api.JobID]int // Of each array.
 	unsettled btree.Map[api.JobID, *tenure]
-	classes   map[class]map[api.JobID]*tenure
+	classes   map[grade]map[holding]*class
 	supposed  map[api.JobID]*tenure // Empty outside a search.
 
 	// Derived from the configuration and the nodes; see define.
@@ -125,7 +125,7 @@ func New(now time.Time, config *model.Config, state *model.State) (c *Cluster, e
 		View: newView(config, state), now: now, loaded: state.Counters, listening: now, greeted: map[string]bool{},
 		queue: sched.NewQueue(!config.Replay), keys: map[requestKey]api.JobID{}, timers: newIndex(timer.compare),
 		waiters: newIndex(waiter.compare), namesakes: newIndex(namesake.compare), unaccrued: map[account.Charge]*btree.BTreeG[member]{},
-		licensed: licensed{}, tasks: map[api.JobID]int{}, classes: map[class]map[api.JobID]*tenure{}, supposed: map[api.JobID]*tenure{},
+		licensed: licensed{}, tasks: map[api.JobID]int{}, classes: map[grade]map[holding]*class{}, supposed: map[api.JobID]*tenure{},
 		reviewed: now,
 	}
 	building.book = limit.NewBook(scheduling{building})

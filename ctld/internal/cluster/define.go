@@ -141,7 +141,11 @@ func (c *Cluster) define() {
 
 // definePolicy derives the limits, the quota and the priorities from the account tree and the configuration.
 func (c *Cluster) definePolicy() {
-	c.tree, c.children, c.meters.Decay = c.accounts.List(), map[string][]string{}, c.decay()
+	c.tree, c.children, c.qosByName = c.accounts.List(), map[string][]string{}, map[string]*api.QOS{}
+	for i, q := range c.tree.QOS {
+		c.qosByName[q.Name] = &c.tree.QOS[i]
+	}
+	c.meters.Decay = c.decay()
 	for _, a := range c.tree.Accounts {
 		c.children[a.Parent] = append(c.children[a.Parent], a.Name)
 	}
@@ -149,6 +153,11 @@ func (c *Cluster) definePolicy() {
 	c.quota.Capacity = c.supply
 	for _, t := range c.holders.Values() {
 		c.draw(t, true)
+	}
+	for _, classes := range c.classes {
+		for _, class := range classes {
+			class.draw = c.drawOf(class.sample)
+		}
 	}
 	clear(c.spent)
 	c.book.Rebind()

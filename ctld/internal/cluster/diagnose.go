@@ -60,6 +60,7 @@ func (c *Cluster) prospect(job *model.Job, key sched.Key) api.Prospect {
 	p := api.Prospect{Partition: key.Partition, QOS: key.QOS, Priority: shown(c.priorityIn(key, job))}
 	if job.Claim != nil {
 		p.InTheWay = c.inTheWay(c.holder(job.ID).nodes, func(t *tenure) bool { return t.leaving })
+		p.Expected = job.Claim.Expectation()
 		return p
 	}
 	b := c.bind(key, job.Spec)
@@ -69,6 +70,7 @@ func (c *Cluster) prospect(job *model.Job, key sched.Key) api.Prospect {
 	if b.Demand == nil {
 		return p
 	}
+	p.Borrows = b.Draw.Borrows()
 	p.Obstacles = slices.AppendSeq(p.Obstacles, c.obstacles(b, sched.Allocation{}))
 	c.probe(job, b, func(probe *sched.Probe) {
 		c.survey(&p, probe, b)
@@ -84,6 +86,7 @@ func (c *Cluster) prospect(job *model.Job, key sched.Key) api.Prospect {
 		if !limited {
 			c.foresee(&p, probe, job)
 		}
+		c.foreseeEviction(&p, probe, b, job)
 		if reason := probe.Unavailable(); reason.Code != "" { // It would wait even with no job in the way.
 			p.Obstacles, p.InTheWay = append(p.Obstacles, reason), nil
 		}
@@ -128,6 +131,24 @@ func (c *Cluster) foresee(p *api.Prospect, probe *sched.Probe, job *model.Job) {
 		nodes[i] = r.Node
 	}
 	p.InTheWay = c.inTheWay(nodes, func(t *tenure) bool { return t.leaving || start.IsZero() || !t.until.Time().After(start) })
+}
+
+// foreseeEviction puts in place of that an earlier start that only others' exempt times put off.
+func (c *Cluster) foreseeEviction(p *api.Prospect, probe *sched.Probe, b *sched.Binding, job *model.Job) {
+	patient := *b
+	patient.Patient = true
+	chance, start := probe.Now(&patient), job.Begin()
+	var exempt []api.Rival
+	for _, v := range chance.Victims {
+		if victim := c.Job(v.Job); v.Action != api.PreemptSuspend && c.preemptible(victim).After(c.now) {
+			rival := rivalOf(victim)
+			rival.At, rival.Exempt = c.preemptible(victim), true
+			exempt, start = append(exempt, rival), laterOf(start, rival.At)
+		}
+	}
+	if exempt != nil && (p.Expected == nil || start.Before(p.Expected.Start)) {
+		p.InTheWay, p.Expected = exempt[:min(len(exempt), maxInTheWay)], &api.Expectation{Start: start, Nodes: chance.Nodes()}
+	}
 }
 
 func (c *Cluster) inTheWay(nodes []string, chosen func(*tenure) bool) (rivals []api.Rival) {

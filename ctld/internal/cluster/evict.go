@@ -91,7 +91,7 @@ func (s scheduling) Claim(id api.JobID, b *sched.Binding, a sched.Allocation, vi
 	job = s.edit(job)
 	job.Claim = &model.Claim{
 		Partition: b.Partition, QOS: b.QOS, Replicas: replicasOf(b, a), Billing: s.price(b.Partition, s.worth(b.Partition, a.Placed, b.Licenses)),
-		Until: model.After(cleared.Add(s.config.KillWait), a.Limit),
+		From: cleared, Until: model.After(cleared.Add(s.config.KillWait), a.Limit),
 	}
 	s.put(job)
 }
@@ -131,7 +131,7 @@ func (c *Cluster) evict(job *model.Job, action api.PreemptAction, stop *api.Stop
 // grace returns the GraceTime of a job's QOS or partition, whichever preemption goes by. Reclaiming alone goes by either.
 func (c *Cluster) grace(job *model.Job) time.Duration {
 	var ofQOS, ofPartition int64
-	if q := c.accounts.QOS(job.Spec.QOS); q != nil && c.config.Preempt.By != model.PreemptByPartition {
+	if q := c.qos(job.Spec.QOS); q != nil && c.config.Preempt.By != model.PreemptByPartition {
 		ofQOS = q.GraceSeconds
 	}
 	if p := c.partition(job.Partition); p != nil && c.config.Preempt.By != model.PreemptByQOS {

@@ -51,12 +51,10 @@ func (c *Cluster) meter(from, to *tenure) {
 
 // decay returns how usage fades. It keeps to the view's present rules, so a snapshot may call it.
 func (v *View) decay() func(api.Scope) fairshare.Decay {
-	accounts, usual := v.accounts, fairshare.Decay{HalfLife: v.config.Priority.HalfLife, Period: v.config.Priority.Period}
+	qos, usual := v.qosByName, fairshare.Decay{HalfLife: v.config.Priority.HalfLife, Period: v.config.Priority.Period}
 	return func(scope api.Scope) fairshare.Decay {
-		if scope.QOS != "" {
-			if q := accounts.QOS(scope.QOS); q != nil && q.Has(api.QOSNoDecay) {
-				return fairshare.Decay{}
-			}
+		if q := qos[scope.QOS]; q != nil && q.Has(api.QOSNoDecay) {
+			return fairshare.Decay{}
 		}
 		return usual
 	}

@@ -105,7 +105,7 @@ func (u UpdatePartition) apply(c *Cluster) (Done, error) {
 	if c.partition(u.Name) == nil {
 		return Done{}, api.Errorf(api.ErrPartition, "there is no partition %q", u.Name).About(u.Name)
 	}
-	if u.QOS != nil && *u.QOS != "" && c.accounts.QOS(*u.QOS) == nil {
+	if u.QOS != nil && *u.QOS != "" && c.qos(*u.QOS) == nil {
 		return Done{}, api.Errorf(api.ErrQOS, "there is no QOS %q", *u.QOS).About(*u.QOS)
 	}
 	if u.Nodes != nil && *u.Nodes != allNodes {

@@ -237,11 +237,14 @@ func (s *scenario) printDiagnosis(d api.Diagnosis) {
 		for _, r := range p.Obstacles {
 			say("%s %s %d+%d of %d", r.Code, r.Scope.QOS+r.Scope.Account+r.Scope.User+r.Reservation, r.Used, r.Asked, r.Limit)
 		}
+		if p.Borrows {
+			say("it borrows")
+		}
 		for _, r := range p.Ahead {
 			say("behind job %v, of %d", r.Job, p.AheadCount)
 		}
 		for _, r := range p.InTheWay {
-			say("job %v is in the way", r.Job)
+			say("job %v is in the way%s", r.Job, map[bool]string{true: ", and exempt"}[r.Exempt])
 		}
 		for _, g := range p.Nodes {
 			say("%s", strings.TrimSpace(fmt.Sprint(g.Nodes, " ", g.Cause, " ", g.Resource, g.Reservation)))
@@ -250,7 +253,11 @@ func (s *scenario) printDiagnosis(d api.Diagnosis) {
 			say("at minute %v on %s", p.Expected.Start.Sub(s.began).Minutes(), p.Expected.Nodes)
 		}
 		for _, r := range p.Remedies {
-			say("lower %q from %d to %d", r.Resource, r.From, r.To)
+			if r.Drop != "" {
+				say("drop %s", r.Drop)
+			} else {
+				say("lower %q from %d to %d", r.Resource, r.From, r.To)
+			}
 		}
 	}
 }

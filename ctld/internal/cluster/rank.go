@@ -99,7 +99,7 @@ func (v *View) standing(key sched.Key) standing {
 func (v *View) factors(key sched.Key, requested api.TRES) api.Factors {
 	s := v.standing(key)
 	job := priority.Job{Association: s.priority, FairShare: s.fairShare, Requested: requested, PartitionTotal: v.totals[key.Partition], Limit: key.TimeLimit}
-	if q := v.accounts.QOS(key.QOS); q != nil {
+	if q := v.qos(key.QOS); q != nil {
 		job.QOS = float64(q.Priority)
 	}
 	if p := v.partition(key.Partition); p != nil {

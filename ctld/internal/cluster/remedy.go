@@ -13,22 +13,19 @@ import (
 // remedies returns the single changes that would each start a job now, the smallest first.
 // Each has been tried on the scheduler, so none is offered that would not work.
 func (c *Cluster) remedies(job *model.Job, key sched.Key, probe *sched.Probe) (found []api.Remedy) {
-	// most returns the largest value below from with which the job starts, or zero.
-	most := func(from int64, vary func(spec *api.JobSpec, to int64)) int64 {
-		starts := func(to int64) bool {
-			spec, key := *job.Spec, key
-			spec.Components = slices.Clone(spec.Components)
-			vary(&spec, to)
-			key.Shape, key.TimeLimit, key.TimeMin = shapeOf(&spec), spec.TimeLimit, min(spec.TimeMin, spec.TimeLimit)
-			return probe.Now(c.bind(key, &spec)).Placed != nil
-		}
-		if from <= 1 || !starts(1) {
-			return 0
-		}
-		return 1 + int64(sort.Search(int(from-2), func(i int) bool { return !starts(int64(i) + 2) }))
+	starts := func(vary func(*api.JobSpec)) bool {
+		spec, key := *job.Spec, key
+		spec.Components = slices.Clone(spec.Components)
+		vary(&spec)
+		key.Shape, key.NoPreempt = shapeOf(&spec), spec.NoPreempt
+		key.TimeLimit, key.TimeMin = spec.TimeLimit, min(spec.TimeMin, cmp.Or(spec.TimeLimit, api.Unlimited))
+		return probe.Now(c.bind(key, &spec)).Placed != nil
 	}
-	offer := func(r api.Remedy, vary func(*api.JobSpec, int64)) {
-		if r.To = most(r.From, vary); r.To > 0 {
+	// offer finds the largest value below r.From with which the job starts, if there is one.
+	offer := func(r api.Remedy, vary func(spec *api.JobSpec, to int64)) {
+		startsWith := func(to int64) bool { return starts(func(spec *api.JobSpec) { vary(spec, to) }) }
+		if r.From > 1 && startsWith(1) {
+			r.To = 1 + int64(sort.Search(int(r.From-2), func(i int) bool { return !startsWith(int64(i) + 2) }))
 			found = append(found, r)
 		}
 	}
@@ -53,6 +50,12 @@ func (c *Cluster) remedies(job *model.Job, key sched.Key, probe *sched.Probe) (f
 	}
 	kept := func(r api.Remedy) float64 { return float64(r.To) / float64(r.From) }
 	slices.SortStableFunc(found, func(a, b api.Remedy) int { return cmp.Compare(kept(b), kept(a)) })
+	if job.Spec.Components[0].Exclusive != api.Shared && starts(func(spec *api.JobSpec) { spec.Components[0].Exclusive = api.Shared }) {
+		found = append(found, api.Remedy{Drop: api.OptionExclusive})
+	}
+	if job.Spec.NoPreempt && starts(func(spec *api.JobSpec) { spec.NoPreempt = false }) {
+		found = append(found, api.Remedy{Drop: api.OptionNoPreempt})
+	}
 	return found
 }
 

@@ -119,7 +119,7 @@ func (in Reserve) editTerms(c *Cluster, r *api.Reservation) error {
 		}
 	}
 	for _, name := range r.QOS.Names {
-		if in.QOS != nil && c.accounts.QOS(name) == nil {
+		if in.QOS != nil && c.qos(name) == nil {
 			return api.Errorf(api.ErrQOS, "there is no QOS %q", name).About(name)
 		}
 	}

@@ -60,7 +60,7 @@ func (c *Cluster) obstacles(b *sched.Binding, a sched.Allocation) iter.Seq[api.R
 
 // barrier returns what stops a bucket's jobs whatever their size.
 func (c *Cluster) barrier(b *sched.Binding) api.Reason {
-	switch running, q := c.tasks[b.Array], c.accounts.QOS(b.QOS); {
+	switch running, q := c.tasks[b.Array], c.qos(b.QOS); {
 	case c.rewind != nil:
 		return api.Reason{Code: api.ReasonSystemFailure}
 	case b.Array != 0 && running >= b.ArrayLimit:

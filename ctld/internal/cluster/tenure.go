@@ -245,29 +245,45 @@ func (c *Cluster) retenure(from, to *tenure) {
 	}
 }
 
-// class is all that decides whether a running job may be evicted for another, apart from its age and priority.
-type class struct{ account, partition, qos, kinds string }
+// A class is running jobs that are alike in all that decides whether they may be evicted, apart
+// from age and priority: in their grade, which is what preemption goes by, and their holding, which quota does.
+type (
+	grade   struct{ partition, qos string }
+	holding struct{ account, kinds string }
+	class   struct {
+		members map[api.JobID]*tenure
+		// sample is the tenure that the class began with, and draw its part in the quota.
+		sample *tenure
+		draw   *quota.Draw
+	}
+)
 
 func (c *Cluster) index(t *tenure, adding bool) {
 	if t == nil {
 		return
 	}
-	id, key := t.job.ID, class{t.charge.Account, t.charge.Partition, t.charge.QOS, t.kinds}
-	if !adding {
+	if id := t.job.ID; !adding {
 		c.holders.Delete(id)
 		c.unsettled.Delete(id)
-		if delete(c.classes[key], id); len(c.classes[key]) == 0 {
-			delete(c.classes, key)
-		}
-		return
-	}
-	if c.holders.Set(id, t); t.unsettled() {
+	} else if c.holders.Set(id, t); t.unsettled() {
 		c.unsettled.Set(id, t)
 	}
-	if !t.claimed && !t.leaving {
-		if c.classes[key] == nil {
-			c.classes[key] = map[api.JobID]*tenure{}
+	if t.claimed || t.leaving {
+		return
+	}
+	g, h := grade{t.charge.Partition, t.charge.QOS}, holding{t.charge.Account, t.kinds}
+	if c.classes[g] == nil {
+		c.classes[g] = map[holding]*class{}
+	}
+	if c.classes[g][h] == nil {
+		c.classes[g][h] = &class{map[api.JobID]*tenure{}, t, c.drawOf(t)}
+	}
+	members := c.classes[g][h].members
+	if adding {
+		members[t.job.ID] = t
+	} else if delete(members, t.job.ID); len(members) == 0 {
+		if delete(c.classes[g], h); len(c.classes[g]) == 0 {
+			delete(c.classes, g)
 		}
-		c.classes[key][id] = t
 	}
 }

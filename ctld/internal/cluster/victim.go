@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice-hpc/sluice/ctld/internal/account"
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
 	"github.com/sluice-hpc/sluice/ctld/internal/sched"
 	"github.com/sluice-hpc/sluice/internal/model"
@@ -20,7 +19,7 @@ func (v *View) preemptMode(qos, partition string) api.PreemptMode {
 	mode := v.config.Preempt.Mode
 	if p := v.partition(partition); p != nil && v.config.Preempt.By == model.PreemptByPartition {
 		mode.Action, mode.Priority = cmp.Or(p.PreemptMode.Action, mode.Action), mode.Priority || p.PreemptMode.Priority
-	} else if q := v.accounts.QOS(qos); q != nil {
+	} else if q := v.qos(qos); q != nil {
 		mode.Action = cmp.Or(q.PreemptMode.Action, mode.Action)
 		mode.Within, mode.Priority = mode.Within || q.PreemptMode.Within, mode.Priority || q.PreemptMode.Priority
 	}
@@ -29,25 +28,25 @@ func (v *View) preemptMode(qos, partition string) api.PreemptMode {
 }
 
 // outranks reports whether a bucket's QOS or partition lets it preempt the jobs of
-// a charge, and whether that takes a higher priority as well.
+// a grade, and whether that takes a higher priority as well.
 //
 // Quota and QOS are two orders, and together they can form a ring: a weak owner reclaims
 // from a strong borrower, which preempts a third job, which preempts the owner. Every such
 // ring passes through a job that was reclaimed, so taking that job's right away breaks them all.
-func (c *Cluster) outranks(b sched.Key, victim account.Charge) (may, byPriority bool) {
-	if b.Reclaimed || c.preemptMode(victim.QOS, victim.Partition).Action == api.PreemptOff {
+func (c *Cluster) outranks(b sched.Key, victim grade) (may, byPriority bool) {
+	if b.Reclaimed || c.preemptMode(victim.qos, victim.partition).Action == api.PreemptOff {
 		return false, false
 	}
 	own := c.preemptMode(b.QOS, b.Partition)
-	switch q, p := c.accounts.QOS(b.QOS), c.partition(victim.Partition); {
+	switch q, p := c.qos(b.QOS), c.partition(victim.partition); {
 	case c.config.Preempt.By == model.PreemptByPartition && p != nil:
 		return c.partition(b.Partition).PriorityTier > p.PriorityTier, own.Priority
 	case c.config.Preempt.By != model.PreemptByQOS || q == nil:
 		return false, false
-	case b.QOS == victim.QOS:
+	case b.QOS == victim.qos:
 		return own.Within, true
 	default:
-		return slices.Contains(q.Preempt, victim.QOS), own.Priority
+		return slices.Contains(q.Preempt, victim.qos), own.Priority
 	}
 }
 
@@ -56,14 +55,14 @@ func (c *Cluster) bindPreemption(b *sched.Binding) {
 	case model.PreemptByPartition:
 		b.Preempts = slices.ContainsFunc(c.partitions, func(p api.Partition) bool { return p.PriorityTier < b.Tier })
 	case model.PreemptByQOS:
-		q := c.accounts.QOS(b.QOS)
+		q := c.qos(b.QOS)
 		b.Preempts = q != nil && (len(q.Preempt) > 0 || c.preemptMode(b.QOS, b.Partition).Within)
 		for _, other := range c.tree.QOS {
-			if may, byPriority := c.outranks(sched.Key{QOS: other.Name}, chargeIn(b.Key)); may && !byPriority {
+			if may, byPriority := c.outranks(sched.Key{QOS: other.Name}, grade{b.Partition, b.QOS}); may && !byPriority {
 				b.Stronger = append(b.Stronger, other.Name)
 			}
 		}
-		slices.SortStableFunc(b.Stronger, func(x, y string) int { return cmp.Compare(c.accounts.QOS(y).Priority, c.accounts.QOS(x).Priority) })
+		slices.SortStableFunc(b.Stronger, func(x, y string) int { return cmp.Compare(c.qos(y).Priority, c.qos(x).Priority) })
 	case model.PreemptNever:
 	}
 }
@@ -102,30 +101,32 @@ func (s scheduling) Candidates(b *sched.Binding, priority int64, reason api.Reas
 		near := reason.Code != "" || slices.ContainsFunc(v.nodes, func(name string) bool { return b.Reach.Test(s.byName[name].ledger.Index) })
 		switch from := s.preemptible(v.job); {
 		case !near || (v.action == api.PreemptSuspend && v.asleep):
-		case v.action != api.PreemptSuspend && from.After(s.now):
+		case v.action != api.PreemptSuspend && from.After(s.now) && !b.Patient:
 			field.More = earliest(field.More, from)
 		default:
 			victims = append(victims, v)
 		}
 	}
-	for _, members := range s.classes { // In any order, since the victims are sorted.
-		var v victim
-		for _, v.tenure = range members {
-			break
-		}
-		draw, action := s.drawOf(v.tenure), s.preemptMode(v.charge.QOS, v.charge.Partition).Action
-		reclaims := mayReclaim && b.Draw.Reclaims(draw)
-		preempts, byPriority := s.outranks(b.Key, v.charge)
-		if preempts = preempts && mayPreempt && !b.Draw.Spares(draw); !preempts && !reclaims {
+	mayReclaim = mayReclaim && b.Draw.MayReclaim()
+	for g, classes := range s.classes { // In any order, since the victims are sorted.
+		outranks, byPriority := s.outranks(b.Key, g)
+		if outranks = outranks && mayPreempt; !outranks && !mayReclaim {
 			continue
 		}
-		v.strength = s.strength(v.charge)
-		for _, v.tenure = range members {
-			if v.cause, v.action = api.StopReclaimed, reclaimAction(action); reclaims {
-				consider(v)
+		v, action := victim{strength: s.strength(g)}, s.preemptMode(g.qos, g.partition).Action
+		for _, class := range classes {
+			preempts, reclaims := outranks && !b.Draw.Spares(class.draw), mayReclaim && b.Draw.Reclaims(class.draw)
+			if field.Work++; !preempts && !reclaims {
+				continue
 			}
-			if v.cause, v.action = api.StopPreempted, action; preempts && s.yields(v.job, byPriority, priority) {
-				consider(v)
+			field.Work += len(class.members)
+			for _, v.tenure = range class.members {
+				if v.cause, v.action = api.StopReclaimed, reclaimAction(action); reclaims {
+					consider(v)
+				}
+				if v.cause, v.action = api.StopPreempted, action; preempts && s.yields(v.job, byPriority, priority) {
+					consider(v)
+				}
 			}
 		}
 	}
@@ -137,7 +138,7 @@ func (s scheduling) Candidates(b *sched.Binding, priority int64, reason api.Reas
 		}
 		field.Candidates = append(field.Candidates, sched.Candidate{Job: v.job.ID, Nodes: nodes, Action: v.action, Cause: v.cause})
 	}
-	field.Dormant = mayPreempt && slices.ContainsFunc(s.unsettled.Values(), func(t *tenure) bool { return s.overlays(b, t) })
+	field.Dormant = mayPreempt && b.Preempts && slices.ContainsFunc(s.unsettled.Values(), func(t *tenure) bool { return s.overlays(b, t) })
 	return field
 }
 
@@ -156,11 +157,11 @@ func (c *Cluster) yields(job *model.Job, byPriority bool, preemptor int64) bool 
 }
 
 // strength is the tier or the QOS priority by which Slurm sorts victims.
-func (c *Cluster) strength(charge account.Charge) int {
-	if p := c.partition(charge.Partition); p != nil && c.config.Preempt.By == model.PreemptByPartition {
+func (c *Cluster) strength(g grade) int {
+	if p := c.partition(g.partition); p != nil && c.config.Preempt.By == model.PreemptByPartition {
 		return p.PriorityTier
 	}
-	if q := c.accounts.QOS(charge.QOS); q != nil {
+	if q := c.qos(g.qos); q != nil {
 		return int(min(q.Priority, math.MaxUint16))
 	}
 	return 0
@@ -182,7 +183,7 @@ func (c *Cluster) cheaper(a, b victim) int {
 
 // overlays reports whether a bucket's jobs may use the CPUs that are kept for a suspended job.
 func (c *Cluster) overlays(b *sched.Binding, t *tenure) bool {
-	may, _ := c.outranks(b.Key, t.charge)
+	may, _ := c.outranks(b.Key, grade{t.charge.Partition, t.charge.QOS})
 	return t.dormant && may && !b.NoPreempt && !b.Draw.Spares(c.drawOf(t))
 }
 

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -42,6 +43,7 @@ type View struct {
 
 	accounts    *account.Tree
 	tree        api.Accounts // The same, as lists.
+	qosByName   map[string]*api.QOS
 	hosts       *btree.Map[string, *model.Member]
 	revocations *btree.Map[string, *model.Revocation]
 }
@@ -70,6 +72,9 @@ func (v *View) Config() *model.Config { return v.config }
 
 // Accounts returns the account tree.
 func (v *View) Accounts() api.Accounts { return v.tree }
+
+// qos returns a QOS by its name in any letter case, or nil.
+func (v *View) qos(name string) *api.QOS { return v.qosByName[strings.ToLower(name)] }
 
 // Describe returns what the core knows of api.Cluster.
 func (v *View) Describe(caller Caller) api.Cluster {
@@ -148,7 +153,9 @@ func (v *View) public(m match) api.Job {
 			job.Reason = reason
 		}
 	}
-	if expected, known := v.outlook.Expected[job.ID]; known && m.gate == "" {
+	if claim := m.job.Claim; claim != nil {
+		job.Expected = claim.Expectation()
+	} else if expected, known := v.outlook.Expected[job.ID]; known && m.gate == "" {
 		job.Expected = &expected
 	}
 	return job

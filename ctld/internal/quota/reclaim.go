@@ -57,6 +57,19 @@ func (d *Draw) Standing() Standing {
 	}
 }
 
+// Borrows reports whether a waiting job would take its own account above an amount that it deserves.
+func (d *Draw) Borrows() bool {
+	if d == nil || d.team == d.ledger.root {
+		return false
+	}
+	for i, amount := range d.amounts {
+		if amount > 0 && d.team.named[i] && d.ledger.reclaims[i] && d.team.used[i]+amount > d.team.deserved[i] {
+			return true
+		}
+	}
+	return false
+}
+
 // MayReclaim reports whether a waiting job could have a right to evict some borrower.
 func (d *Draw) MayReclaim() bool {
 	return d != nil && slices.Contains(d.ledger.reclaims, true) && d.Standing() != Stranger

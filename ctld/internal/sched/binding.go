@@ -75,6 +75,8 @@ type Binding struct {
 	// Stronger lists the QOS that can preempt its jobs, and Preempts says whether they can preempt any.
 	Stronger []string
 	Preempts bool
+	// Patient is set only to ask what a job could do once every exempt time is up.
+	Patient bool
 }
 
 // limitsAt returns the limit that a job would want and the least that it would take, were it to start at t.

@@ -37,7 +37,8 @@ type pass struct {
 	standing, nextStanding quota.Standing
 	hoisted                map[string]bool // The QOS whose buckets have gone ahead in this round.
 
-	waiting []*Bucket // The first to wait for each set of nodes.
+	hopeless int       // The buckets so far that have looked for victims in vain.
+	waiting  []*Bucket // The first to wait for each set of nodes.
 	// closed has the nodes that nothing behind may use, where backfill is off.
 	closed bitset.BitSet
 	plan   plan

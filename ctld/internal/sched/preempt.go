@@ -43,6 +43,8 @@ type Field struct {
 	Dormant bool
 	// More is when another job will have run for its exempt time, if any has yet to.
 	More time.Time
+	// Work counts the jobs, and kinds of job, that were looked at to find all this.
+	Work int
 }
 
 // Candidate is a job that could be evicted.
@@ -53,11 +55,14 @@ type Candidate struct {
 	Cause  api.StopCause
 }
 
-// A search among more than fewCandidates that comes to nothing is not repeated
-// for restPerCandidate each, so that hopeless jobs take little of the controller's time.
+// A search that comes to nothing is not repeated for a time that follows its cost, and
+// is longer the more such buckets are ahead. So hopeless jobs take little of the controller's
+// time however many they are, and the first in line are still looked after soonest.
 const (
-	fewCandidates    = 64
+	restPerLook      = 5 * time.Microsecond
 	restPerCandidate = 200 * time.Microsecond
+	shortestRest     = 64 * restPerCandidate // Less is none.
+	longestRest      = 2 * time.Minute
 )
 
 // rest is what a bucket keeps of such a search.
@@ -86,12 +91,14 @@ func (p *pass) resting(b *Bucket) bool {
 // preempt evicts for a bucket's first job, if that would let it start.
 func (p *pass) preempt(b *Bucket, reason api.Reason) bool {
 	if p.resting(b) {
+		p.hopeless++
 		return false
 	}
 	a, victims, field := p.victims(b.binding, b.turn.priority, reason)
 	if a.Placed == nil {
-		if looked := len(field.Candidates); looked > fewCandidates {
-			b.rest = rest{p.clock.Add(time.Duration(looked) * restPerCandidate), p.changes, field.More}
+		cost := time.Duration(field.Work)*restPerLook + time.Duration(len(field.Candidates))*restPerCandidate
+		if p.hopeless += min(field.Work, 1); cost*time.Duration(p.hopeless) > shortestRest {
+			b.rest = rest{p.clock.Add(min(cost*time.Duration(p.hopeless), longestRest)), p.changes, field.More}
 		}
 		return false
 	}
