@@ -102,7 +102,7 @@ type Rewind struct {
 	Mark Mark
 }
 
-// Usage is a reading of what a user's association, or a QOS, has consumed.
+// Usage is a reading of what a user's association, or a QOS, has consumed. An account's is that of users who have left it.
 type Usage struct {
 	Scope   api.Scope
 	At      time.Time

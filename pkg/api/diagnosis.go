@@ -21,11 +21,15 @@ type Prospect struct {
 	Obstacles []Reason `json:"obstacles,omitempty"`
 	// Borrows says that the job would take its account above a deserved amount, and so comes after those that would not.
 	Borrows bool `json:"borrows,omitempty"`
+	// Forfeited says that it has lost its right to preempt, by having been evicted as a borrower.
+	Forfeited bool `json:"forfeited,omitempty"`
 	// AheadCount jobs go first on nodes that it could use. Ahead lists the first of them.
 	AheadCount int     `json:"ahead_count,omitempty"`
 	Ahead      []Rival `json:"ahead,omitempty"`
 	// InTheWay lists running jobs that must end before its expected start, the last to end first.
 	InTheWay []Rival `json:"in_the_way,omitempty"`
+	// Spared lists running jobs that it could preempt if they were not within their accounts' deserved amounts.
+	Spared []Rival `json:"spared,omitempty"`
 	// Nodes sorts the partition's nodes by what keeps the job from each.
 	Nodes    []NodeGroup  `json:"nodes,omitempty"`
 	Expected *Expectation `json:"expected,omitempty"`
@@ -81,10 +85,11 @@ const (
 	OptionExclusive Option = "exclusive"
 )
 
-// Remedy drops an option, or else lowers one thing that a job asks for: its time limit
-// if Resource is empty, its nodes if that is ResourceNode, and otherwise one of its requests.
+// Remedy drops an option, or else lowers one thing that a job asks for: its tasks, its time
+// limit if Resource is empty, its nodes if that is ResourceNode, and otherwise one of its requests.
 type Remedy struct {
 	Drop     Option       `json:"drop,omitempty"`
+	Tasks    bool         `json:"tasks,omitempty"`
 	Resource ResourceName `json:"resource,omitempty"`
 	Type     string       `json:"type,omitempty"`
 	Per      Per          `json:"per,omitempty"`

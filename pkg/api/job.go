@@ -166,6 +166,7 @@ const (
 	StopLaunchFailed StopCause = "launch_failed" // Through the job's own fault.
 	StopDependency   StopCause = "dependency"
 	StopDeadline     StopCause = "deadline"
+	StopBudget       StopCause = "budget"    // A limit on minutes is used up.
 	StopPreempted    StopCause = "preempted" // For a job of a stronger QOS or partition.
 	StopReclaimed    StopCause = "reclaimed" // For the account that it had borrowed from.
 )

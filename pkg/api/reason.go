@@ -13,8 +13,10 @@ type Reason struct {
 
 	// Name, Scope and Resource say which limit of an association or QOS is in the way.
 	// Resource also names the licence, or what is guaranteed.
-	Name     LimitName    `json:"name,omitempty"`
-	Scope    Scope        `json:"scope,omitzero"`
+	Name  LimitName `json:"name,omitempty"`
+	Scope Scope     `json:"scope,omitzero"`
+	// SetOn is the account from which a user's association has the limit, unless it is its own.
+	SetOn    string       `json:"set_on,omitempty"`
 	Resource ResourceName `json:"resource,omitempty"`
 	// Asked is the job's part, Used that of others, and Limit the bound on their sum, in
 	// the limit's own unit. For ReasonGuarantee, Limit is what is not kept for other accounts.
@@ -59,6 +61,7 @@ const (
 	ReasonLicenses           ReasonCode = "Licenses"
 	ReasonReservation        ReasonCode = "Reservation"
 	ReasonReservationDeleted ReasonCode = "ReservationDeleted"
+	ReasonReservationNeeded  ReasonCode = "ReservationNeeded" // Its partition or QOS wants one, or its own no longer admits it.
 	ReasonUsageThreshold     ReasonCode = "QOSUsageThreshold"
 	ReasonGuarantee          ReasonCode = "QuotaGuarantee" // What is free is guaranteed to other accounts.
 	ReasonSystemFailure      ReasonCode = "SystemFailure"

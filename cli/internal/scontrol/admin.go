@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/converse"
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
 	"github.com/sluice-hpc/sluice/pkg/api"
 	"github.com/sluice-hpc/sluice/pkg/client"
@@ -97,11 +98,11 @@ func (s *scontrol) delete(ctx context.Context, args []string) error {
 	switch {
 	case !named:
 		return listing.Errorf("Proper format is 'delete <ENTITY>=<ID>' or 'delete <ENTITY> <ID>'")
-	case is(key, "PartitionName", 3):
+	case converse.Abbreviates(key, "PartitionName", 3):
 		return errors.New("delete PartitionName is not supported: remove it from slurm.conf and reconfigure")
-	case is(key, "ReservationName", 3):
+	case converse.Abbreviates(key, "ReservationName", 3):
 		return s.deleteReservation(ctx, args[0], list)
-	case !is(key, "NodeName", 3) || list == "":
+	case !converse.Abbreviates(key, "NodeName", 3) || list == "":
 		return failf("Invalid deletion entity: %s", args[0])
 	}
 	c, err := s.env.Client()
@@ -151,9 +152,9 @@ func nodeNames(ctx context.Context, c *client.Client, list string) ([]string, er
 
 func (s *scontrol) write(ctx context.Context, args []string) error {
 	switch {
-	case is(args[0], "config", 1):
+	case converse.Abbreviates(args[0], "config", 1):
 		return errors.New("write config is not supported: use show config")
-	case !is(args[0], "batch_script", 1):
+	case !converse.Abbreviates(args[0], "batch_script", 1):
 		return failf("invalid write argument:%s", args[0])
 	case len(args) == 1:
 		return failf("too few arguments for keyword:write")

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/converse"
 	"github.com/sluice-hpc/sluice/cli/internal/target"
 	"github.com/sluice-hpc/sluice/internal/slurmtext"
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -121,9 +122,9 @@ func (s *scontrol) changeHold(args []string, act action) error {
 	var named api.JobFilter
 	for _, arg := range args {
 		switch key, value, keyed := strings.Cut(arg, "="); {
-		case keyed && is(key, "JobId", 3):
+		case keyed && converse.Abbreviates(key, "JobId", 3):
 			ids = append(ids, value)
-		case keyed && (is(key, "JobName", 4) || is(key, "Name", 4)):
+		case keyed && (converse.Abbreviates(key, "JobName", 4) || converse.Abbreviates(key, "Name", 4)):
 			named.Names = append(named.Names, api.Bytes(value))
 		default:
 			ids = append(ids, arg)
@@ -157,7 +158,7 @@ func (s *scontrol) sendBack(ctx context.Context, request api.Requeue, args []str
 	var ids []string
 	for _, arg := range args {
 		switch key, _, _ := strings.Cut(arg, "="); {
-		case is(arg, "Incomplete", 3):
+		case converse.Abbreviates(arg, "Incomplete", 3):
 			request.Incomplete = true
 		case strings.EqualFold(key, "State"):
 			return fmt.Errorf("%s is not supported: a requeued job is PENDING", arg)
@@ -208,7 +209,7 @@ func (s *scontrol) changeRunning(args []string, act action) error {
 
 // withoutJobKey drops the JobId= that may stand before a list of ids.
 func withoutJobKey(word string) string {
-	if key, ids, keyed := strings.Cut(word, "="); keyed && is(key, "JobId", 3) {
+	if key, ids, keyed := strings.Cut(word, "="); keyed && converse.Abbreviates(key, "JobId", 3) {
 		return ids
 	}
 	return word

@@ -34,8 +34,3 @@ func find[T interface{ key() keyword }](list []T, word string) (found T, ok bool
 	}
 	return found, matches == 1
 }
-
-// is reports whether a word is a start of name, in any case, of at least the given length.
-func is(word, name string, least int) bool {
-	return len(word) >= least && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
-}

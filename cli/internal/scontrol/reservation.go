@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice-hpc/sluice/cli/internal/converse"
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -29,7 +30,7 @@ type reservationEdit struct {
 func (e *reservationEdit) read(settings []setting, consequence string) error {
 	fields := reservationFields()
 	settings = slices.DeleteFunc(settings, func(s setting) bool {
-		return s.op == bare && (is(s.key, "ReservationName", 3) || is(s.key, "reservations", 3))
+		return s.op == bare && (converse.Abbreviates(s.key, "ReservationName", 3) || converse.Abbreviates(s.key, "reservations", 3))
 	})
 	for _, s := range settings {
 		if _, known := find(fields, s.key); !known {
@@ -65,7 +66,7 @@ func (e *reservationEdit) checkNames(ctx context.Context, was *api.Reservation) 
 func (s *scontrol) create(ctx context.Context, args []string) error {
 	settings := parseSettings(args)
 	has := func(name string) bool {
-		return slices.ContainsFunc(settings, func(s setting) bool { return is(s.key, name, 3) })
+		return slices.ContainsFunc(settings, func(s setting) bool { return converse.Abbreviates(s.key, name, 3) })
 	}
 	switch {
 	case has("ReservationName") || has("reservations"):

@@ -6,10 +6,10 @@ package scontrol
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/converse"
 	"github.com/sluice-hpc/sluice/cli/internal/getopt"
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
 	"github.com/sluice-hpc/sluice/cli/internal/scontrol/show"
@@ -43,7 +43,12 @@ func Run(ctx context.Context, env *command.Env, args []string) error {
 		return err
 	}
 	if len(words) == 0 {
-		return s.converse(ctx)
+		return converse.Run(ctx, env, converse.Lines(env.Stdin), func(words []string) error {
+			if err := s.execute(ctx, words); !s.done {
+				return err
+			}
+			return converse.ErrQuit
+		})
 	}
 	return s.execute(ctx, words)
 }
@@ -97,16 +102,5 @@ func (s *scontrol) execute(ctx context.Context, words []string) error {
 		return failf("too many arguments for keyword:%s", words[0])
 	default:
 		return v.run(s, ctx, args)
-	}
-}
-
-// print writes an error as command.Run would, for a run that goes on after it.
-func (s *scontrol) print(err error) {
-	exit, ok := errors.AsType[*command.Exit](err)
-	switch {
-	case !ok:
-		s.env.Errorf("%s", command.Explain(err))
-	case exit.Text != "":
-		fmt.Fprintln(s.env.Stderr, exit.Text)
 	}
 }

@@ -8,8 +8,6 @@ import (
 	"syscall"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/sluice-hpc/sluice/cli/internal/cannedtest"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -187,7 +185,7 @@ func TestCommandsFromStandardInput(t *testing.T) {
 	if !slices.Equal(got.Sent, want) || got.Status != 1 || got.Stderr != "invalid keyword: frob\n" {
 		t.Errorf("got %+v", got)
 	}
-	got = cannedtest.Run(t, "scontrol", Run, nil, strings.NewReader(strings.Repeat("x", 2*maxLineBytes)))
+	got = cannedtest.Run(t, "scontrol", Run, nil, strings.NewReader(strings.Repeat("x", 2*1<<20)))
 	if got.Status != 1 || !strings.Contains(got.Stderr, "limit of 1 MiB") {
 		t.Errorf("a long line gave %+v", got)
 	}
@@ -209,19 +207,6 @@ func TestEveryKeywordIsReachable(t *testing.T) {
 	checkKeywords(t, partitionFields())
 }
 
-func TestQuotedWordsSurvive(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		words := rapid.SliceOf(rapid.StringOf(rapid.RuneFrom([]rune("a= \t#'\\é")))).Draw(t, "words")
-		var line string
-		for _, word := range words {
-			line += rapid.SampledFrom([]string{" ", "\t "}).Draw(t, "gap") + `"` + word + `"`
-		}
-		if got, err := splitLine(line); err != nil || !slices.Equal(got, words) {
-			t.Fatalf("%q gave %q, %v", line, got, err)
-		}
-	})
-}
-
 func FuzzSettings(f *testing.F) {
 	f.Add(`job=7 TimeLimit+=5 Comment="a b" Gres=gpu:2 nice`)
 	f.Add("part=p Nodes=+n[1-2],-n3 AllowQOS-=x State=dr")
@@ -229,8 +214,7 @@ func FuzzSettings(f *testing.F) {
 		if strings.Contains(line, "/") {
 			t.Skip("it may name a file")
 		}
-		words, _ := splitLine(line)
-		for _, word := range words {
+		for word := range strings.FieldsSeq(line) {
 			s := parseSetting(word)
 			if s.key+string(s.op)+s.value != word {
 				t.Fatalf("%q gave %+v", word, s)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sluice-hpc/sluice/cli/internal/command"
+	"github.com/sluice-hpc/sluice/cli/internal/converse"
 	"github.com/sluice-hpc/sluice/cli/internal/listing"
 )
 
@@ -125,7 +126,7 @@ func (s *scontrol) update(ctx context.Context, args []string) error {
 	}
 	settings := parseSettings(args)
 	has := func(name string, least int) bool {
-		return slices.ContainsFunc(settings, func(s setting) bool { return s.op != bare && is(s.key, name, least) })
+		return slices.ContainsFunc(settings, func(s setting) bool { return s.op != bare && converse.Abbreviates(s.key, name, least) })
 	}
 	// A job's fields include Partition, and a partition's include Nodes, so the order matters.
 	switch {
@@ -161,9 +162,9 @@ func number[N int | int64 | uint32](most N) func(string) (N, error) {
 
 func yesNo(value string) (bool, error) {
 	switch {
-	case is(value, "yes", 1) || value == "1":
+	case converse.Abbreviates(value, "yes", 1) || value == "1":
 		return true, nil
-	case is(value, "no", 1) || value == "0":
+	case converse.Abbreviates(value, "no", 1) || value == "0":
 		return false, nil
 	}
 	return false, fmt.Errorf("%q is neither YES nor NO", value)

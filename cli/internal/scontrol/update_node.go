@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-hpc/sluice/cli/internal/converse"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
@@ -83,7 +84,7 @@ func parseWeight(value string) (uint32, error) {
 
 func setNodeState(u *api.NodeUpdate, s setting) error {
 	for _, action := range []api.NodeAction{api.NodeDrain, api.NodeFail, api.NodeDown, api.NodeUndrain, api.NodeResume, api.NodeIdle} {
-		if is(s.value, string(action), 3) {
+		if converse.Abbreviates(s.value, string(action), 3) {
 			u.State = action
 			return nil
 		}

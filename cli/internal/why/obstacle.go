@@ -25,6 +25,10 @@ func (s *story) obstacle(r api.Reason, partition string) (text, command string) 
 	case api.ReasonHeldAfterFaults:
 		return "It was held because it could not be launched. To try again:", release
 	case api.ReasonBeginTime:
+		if s.job.Restarts > 0 && s.job.Eligible.After(spec.Begin) {
+			return "After a requeue it rests for requeue_delay, and may start " + s.at(s.job.Eligible) + ". To drop that:",
+				"scontrol update JobId=" + s.typed() + " StartTime=now"
+		}
 		return "It may not start before its time, " + s.at(cmp.Or(s.job.Eligible, spec.Begin)) + ". To drop that:",
 			"scontrol update JobId=" + s.typed() + " StartTime=now"
 	case api.ReasonDependency:
@@ -50,7 +54,12 @@ func (s *story) obstacle(r api.Reason, partition string) (text, command string) 
 			bound = "MinNodes"
 		}
 		return fmt.Sprintf("The %s of partition %s is %d, and it asks for %d.", bound, partition, r.Limit, r.Asked), ""
-	case api.ReasonPartitionConfig, api.ReasonBadConstraints:
+	case api.ReasonPartitionConfig:
+		return "Partition " + partition + " is gone, or closed to its account or QOS.", ""
+	case api.ReasonBadConstraints:
+		if r.Reservation != "" {
+			return "The nodes of reservation " + r.Reservation + " could not hold it, even if they were idle.", ""
+		}
 		return "The nodes of partition " + partition + " could not hold it, even if they were idle.", ""
 	case api.ReasonInvalidAccount:
 		return "It may no longer use account " + spec.Account + " here.", ""
@@ -59,17 +68,17 @@ func (s *story) obstacle(r api.Reason, partition string) (text, command string) 
 	case api.ReasonLicenses:
 		return fmt.Sprintf("It needs %s. Of the %d that it could have, %d are taken.", amount(r.Resource, r.Asked), r.Limit, r.Used), ""
 	case api.ReasonGuarantee:
-		text := fmt.Sprintf("It needs %s. It can have %s now, and the rest is in use or guaranteed to other accounts (see sluice quota).",
-			amount(r.Resource, r.Asked), figure(r.Resource, max(0, r.Limit-r.Used)))
-		if r.Asked > r.Limit {
-			text += " Waiting will not help."
+		return fmt.Sprintf("It needs %s. It can have %s now, and the rest is in use or guaranteed to other accounts (see sluice quota).",
+			amount(r.Resource, r.Asked), figure(r.Resource, max(0, r.Limit-r.Used))), ""
+	case api.ReasonReservationNeeded:
+		if r.Reservation != "" {
+			return "Reservation " + r.Reservation + " no longer admits it.", ""
 		}
-		return text, ""
+		return "Its partition or QOS is for jobs in a reservation.", ""
 	case api.ReasonReservation:
-		return "Its reservation has not begun, or ends too soon for it:", "scontrol show reservation " + cmp.Or(r.Reservation, spec.Reservation)
+		return "Its reservation has not begun:", "scontrol show reservation " + cmp.Or(r.Reservation, spec.Reservation)
 	case api.ReasonReservationDeleted:
-		return "Its reservation is gone, so it is held. To run it without one:",
-			"scontrol update JobId=" + s.typed() + " ReservationName=; " + release
+		return "Its reservation is gone, so it is held. To run it without one:", release
 	case api.ReasonUsageThreshold:
 		return "Its owner's fair-share is below the UsageThreshold of its QOS (see sshare).", ""
 	case api.ReasonNodesUnavailable, api.ReasonResources:
@@ -78,6 +87,17 @@ func (s *story) obstacle(r api.Reason, partition string) (text, command string) 
 		return "Other jobs go first.", ""
 	default:
 		return fmt.Sprintf("Its reason is %s.", r.Code), ""
+	}
+}
+
+// lasting reports whether a reason holds however long the job waits.
+func lasting(r api.Reason) bool {
+	switch r.Code {
+	case api.ReasonPartitionTimeLimit, api.ReasonPartitionNodeLimit, api.ReasonPartitionConfig, api.ReasonBadConstraints,
+		api.ReasonInvalidAccount, api.ReasonInvalidQOS, api.ReasonReservationNeeded:
+		return true
+	default:
+		return r.Name == api.MinTRESPerJob || ((r.Name != "" || r.Code == api.ReasonGuarantee) && r.Asked > r.Limit)
 	}
 }
 
@@ -163,6 +183,9 @@ func limit(r api.Reason) string {
 		whole = part
 	}
 	head := fmt.Sprintf("The %s of %s is %s", r.Name, level(r.Scope), whole(r.Limit))
+	if r.SetOn != "" {
+		head += " (set on account " + r.SetOn + ")"
+	}
 	holder := "other jobs have"
 	if r.Scope.QOS != "" && r.Scope.User != "" {
 		holder = "user " + r.Scope.User + " has"
@@ -179,7 +202,9 @@ func limit(r api.Reason) string {
 	case r.Name == api.MinTRESPerJob:
 		return fmt.Sprintf("%s, and this job asks for only %s.", head, part(r.Asked))
 	case r.Asked > r.Limit:
-		return fmt.Sprintf("%s, and this job alone asks for %s. Waiting will not help.", head, part(r.Asked))
+		return fmt.Sprintf("%s, and this job alone asks for %s.", head, part(r.Asked))
+	case r.Asked == 0:
+		return fmt.Sprintf("%s, and is used up: %s spent %s.", head, holder, part(r.Used))
 	case r.Name == api.GrpWall || r.Name == api.GrpTRESMins:
 		return fmt.Sprintf("%s: %s spent %s, and this job needs %s.", head, holder, part(r.Used), part(r.Asked))
 	default:

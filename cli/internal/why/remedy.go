@@ -18,6 +18,11 @@ func (s *story) change(r api.Remedy) change {
 		return change{"let it evict other jobs", "no --no-preempt", "NoPreempt=NO"}
 	case r.Drop == api.OptionExclusive:
 		return change{"let it share its nodes", "no --exclusive", "OverSubscribe=YES"}
+	case r.Tasks:
+		return change{fmt.Sprint("ask for ", count(r.To, "task"), " in place of ", r.From), fmt.Sprint("--ntasks=", r.To), fmt.Sprint("NumTasks=", r.To)}
+	case r.Resource == "" && int64(s.job.Spec.TimeMin) > r.To:
+		least := slurmtext.FormatMinutes(api.Minutes(r.To))
+		return change{"settle for " + minutes(r.To) + " in place of " + minutes(int64(s.job.Spec.TimeMin)), "--time-min=" + least, "TimeMin=" + least}
 	case r.Resource == "":
 		limit := slurmtext.FormatMinutes(api.Minutes(r.To))
 		return change{"ask for " + minutes(r.To) + " in place of " + minutes(r.From), "--time=" + limit, "TimeLimit=" + limit}

@@ -129,6 +129,8 @@ func stopped(job *api.Job) string {
 		return "what account " + job.Spec.Account + " had borrowed was reclaimed for " + other
 	case api.StopTimeLimit:
 		return "it reached its time limit of " + minutes(int64(job.Spec.TimeLimit)) + detail
+	case api.StopBudget:
+		return "a budget ran out" + detail
 	case api.StopDeadline:
 		return "it could no longer end by its deadline, " + slurmtext.FormatTime(job.Spec.Deadline)
 	case api.StopDependency:

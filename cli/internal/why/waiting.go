@@ -51,7 +51,10 @@ func (s *story) prospect(p *api.Prospect) {
 	s.sayf("\n%s partition %s, with QOS %s and priority %d:", lead, p.Partition, p.QOS, p.Priority)
 	s.obstacles(p.Obstacles, p.Partition)
 	if p.Borrows {
-		s.sayf("  - It would take account %s above its deserved amount, so it can only borrow (see sluice quota).", s.job.Spec.Account)
+		s.sayf("  - It would take account %s above its deserved amount, so it comes after all work that is within one (see sluice quota).", s.job.Spec.Account)
+	}
+	if p.Forfeited {
+		s.sayf("  - It has been evicted as a borrower, so it no longer preempts other jobs.")
 	}
 	if p.AheadCount > 0 {
 		s.sayf("  - It is behind %s:", count(p.AheadCount, "other job"))
@@ -63,6 +66,10 @@ func (s *story) prospect(p *api.Prospect) {
 	if len(p.InTheWay) > 0 {
 		s.sayf("  - It waits for %s to end:", count(len(p.InTheWay), "running job"))
 		s.rivals(p.InTheWay, s.inTheWay)
+	}
+	if len(p.Spared) > 0 {
+		s.sayf("  - It may not preempt work that is within its account's deserved amount (see sluice quota):")
+		s.rivals(p.Spared, func(api.Rival) string { return "is protected" })
 	}
 	if slices.ContainsFunc(p.Nodes, func(g api.NodeGroup) bool { return g.Cause != api.NodeFree }) {
 		s.sayf("  - The nodes:")
@@ -81,6 +88,9 @@ func (s *story) outlook(p *api.Prospect, gated bool) {
 		on = ", on " + p.Expected.Nodes
 	}
 	switch {
+	case p.Expected != nil && !p.Expected.Start.After(s.now) && gated:
+		s.sayf("  If it were in line, it would start at once%s.", on)
+		return
 	case p.Expected != nil && !p.Expected.Start.After(s.now):
 		s.sayf("  It can start at once%s.", on)
 		return
@@ -88,13 +98,17 @@ func (s *story) outlook(p *api.Prospect, gated bool) {
 		s.sayf("  It could start %s%s.", s.at(p.Expected.Start), on)
 	case p.Expected != nil:
 		s.sayf("  It should start %s%s, or sooner if jobs end early.", s.at(p.Expected.Start), on)
+	case slices.ContainsFunc(p.Obstacles, lasting):
+		s.sayf("  Waiting will not help: the job or the rule must change.")
+	case len(p.Obstacles) == 0 && !s.job.Spec.Deadline.IsZero():
+		s.sayf("  No start can be promised that would meet its deadline.")
 	default:
 		s.sayf("  When it will start is not known yet.")
 	}
 	for i, remedy := range p.Remedies {
 		lead := "Or"
 		if i == 0 && gated {
-			lead = "To have it start at once,"
+			lead = "To have it start as soon as it is in line,"
 		} else if i == 0 {
 			lead = "To start it now,"
 		}

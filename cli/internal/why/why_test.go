@@ -81,7 +81,7 @@ func TestLimits(t *testing.T) {
 		"The MaxJobs of user ann in account class is 1 running job, and it has 1 already.": {
 			Name: api.MaxJobs, Scope: api.Scope{Account: "class", User: "ann"}, Asked: 1, Used: 1, Limit: 1,
 		},
-		"The MaxWallDurationPerJob of QOS short is 15 minutes, and this job alone asks for 1 hour. Waiting will not help.": {
+		"The MaxWallDurationPerJob of QOS short is 15 minutes, and this job alone asks for 1 hour.": {
 			Name: api.MaxWallDurationPerJob, Scope: short, Asked: 60, Limit: 15,
 		},
 		"The GrpTRESMins of account class is 100 GPU-minutes: other jobs have spent 90, and this job needs 60.": {
@@ -113,7 +113,7 @@ func TestGates(t *testing.T) {
   - It waits for job 5_1 to succeed and job 3 to start.
 
 After that, in partition batch, with QOS normal and priority 10:
-  It can start at once.
+  If it were in line, it would start at once.
 `)
 }
 

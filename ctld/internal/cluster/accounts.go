@@ -33,6 +33,7 @@ func (e EditAccounts) apply(c *Cluster) (Done, error) {
 		entry.At, entry.Actor = c.now, e.Caller.User
 		c.store((*model.Transaction)(&entry))
 	}
+	c.bequeathUsage(diff.Deleted.Associations)
 	c.accounts = tree
 	for _, r := range records(diff.Deleted) {
 		c.store(model.Deletion(r.Key()))
@@ -49,6 +50,23 @@ func (e EditAccounts) apply(c *Cluster) (Done, error) {
 		})
 	}
 	return Done{}, nil
+}
+
+// bequeathUsage leaves the usage of associations that are about to be deleted to the nearest account
+// that stays. Otherwise a coordinator could refill a budget by deleting a user and adding them again.
+func (c *Cluster) bequeathUsage(deleted []api.Association) {
+	gone := map[api.AssociationKey]bool{}
+	for _, a := range deleted {
+		gone[a.AssociationKey] = true
+	}
+	c.resetUsage()
+	for _, a := range deleted {
+		lineage := c.accounts.Lineage(a.Account)
+		heir := lineage[slices.IndexFunc(lineage, func(name string) bool { return !gone[api.AssociationKey{Account: name}] })]
+		if reading := c.meters.Bequeath(limit.ScopeOf(a.AssociationKey), api.Scope{Account: heir}, c.now); reading != nil {
+			c.store(reading)
+		}
+	}
 }
 
 // cleared returns the scopes whose usage the edits zero. An account's takes in all below it.

@@ -1,13 +1,8 @@
 package cluster
 
 import (
-	"cmp"
-	"maps"
 	"math"
-	"slices"
 	"time"
-
-	"github.com/tidwall/btree"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/account"
 	"github.com/sluice-hpc/sluice/internal/model"
@@ -48,30 +43,37 @@ func (c *Cluster) fileAccrual(e *entry, adding bool) {
 }
 
 // admitAccruers lets jobs begin to accrue as far as the limits allow, the oldest first.
+// Like timers, it does only so many at once.
 func (c *Cluster) admitAccruers() {
-	for c.accrualMoved {
-		c.accrualMoved = false
-		first := func(charge account.Charge) member { return oldest(c.unaccrued[charge]) }
-		roomy := slices.DeleteFunc(slices.Collect(maps.Keys(c.unaccrued)), func(charge account.Charge) bool {
-			return c.book.Tab(charge).AccrueRoom() == 0
-		})
-		if len(roomy) == 0 {
-			return
+	if !c.accrualMoved {
+		return
+	}
+	heads := newIndex(member.compare) // The oldest job of each charge.
+	offer := func(charge account.Charge) {
+		if waiting := c.unaccrued[charge]; waiting != nil && c.book.Tab(charge).AccrueRoom() > 0 {
+			head, _ := waiting.Min()
+			heads.Set(head)
 		}
-		charge := slices.MinFunc(roomy, func(a, b account.Charge) int { return first(a).compare(first(b)) })
-		job := c.Job(first(charge).job)
-		if room := c.book.Tab(charge).AccrueRoom(); room < job.Size() {
+	}
+	for charge := range c.unaccrued {
+		offer(charge)
+	}
+	for admitted := 0; admitted < timerBudget && heads.Len() > 0; admitted++ {
+		head, _ := heads.PopMin()
+		job := c.Job(head.job)
+		room := c.book.Tab(chargeOf(job)).AccrueRoom()
+		if room == 0 {
+			continue
+		}
+		if room < job.Size() {
 			job, _ = c.split(job, firstTasks(job.Array.Tasks, room))
 		}
 		job = c.edit(job)
-		job.Accrued = cmp.Or(job.Accrued, c.now)
+		job.Accrued = c.now
 		c.put(job)
+		offer(chargeOf(job))
 	}
-}
-
-func oldest(index *btree.BTreeG[member]) member {
-	m, _ := index.Min()
-	return m
+	c.accrualMoved = heads.Len() > 0
 }
 
 func firstTasks(tasks api.IndexSet, n int) api.IndexSet {

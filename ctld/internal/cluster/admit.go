@@ -19,8 +19,8 @@ import (
 
 // admit checks what a job asks for against the cluster as it is configured, and
 // gives it a spec with all filled in that was left out. Submission and every edit
-// of a waiting job go through it; was is the record before the edit. For groups see enterReservation.
-func (c *Cluster) admit(job *model.Job, groups []string, was *model.Job) error {
+// of a waiting job go through it; was is the record before the edit.
+func (c *Cluster) admit(job *model.Job, was *model.Job) error {
 	spec := *job.Spec
 	if job.Spec = &spec; len(spec.Components) == 0 {
 		spec.Components = []api.Component{{}}
@@ -40,7 +40,7 @@ func (c *Cluster) admit(job *model.Job, groups []string, was *model.Job) error {
 			return err
 		}
 	}
-	if err := cmp.Or(c.checkLicenses(spec.Licenses), c.enterReservation(job.Owner.User, groups, &spec), c.checkTimes(&spec)); err != nil {
+	if err := cmp.Or(c.checkLicenses(spec.Licenses), c.checkTimes(&spec)); err != nil {
 		return err
 	}
 	spec.Requeue = cmp.Or(spec.Requeue, new(c.config.JobRequeue))
@@ -115,12 +115,12 @@ func (c *Cluster) charge(user, accountName, qos, partition string) (account.Char
 
 // enter keeps those of a spec's partitions that are open to a caller, and refuses if none is.
 func (c *Cluster) enter(caller Caller, spec *api.JobSpec) error {
-	if err := c.choosePartitions(spec); err != nil {
+	if err := cmp.Or(c.choosePartitions(spec), c.checkGroups(caller, spec.Reservation)); err != nil {
 		return err
 	}
 	var refusal error
 	spec.Partitions = slices.DeleteFunc(spec.Partitions, func(name string) bool {
-		err := c.checkEntry(caller, c.partition(name), spec.Reservation != "")
+		err := c.checkEntry(caller, c.partition(name))
 		refusal = cmp.Or(refusal, err)
 		return err != nil
 	})
@@ -130,7 +130,7 @@ func (c *Cluster) enter(caller Caller, spec *api.JobSpec) error {
 	return nil
 }
 
-func (c *Cluster) checkEntry(caller Caller, p *api.Partition, reserved bool) error {
+func (c *Cluster) checkEntry(caller Caller, p *api.Partition) error {
 	switch {
 	case p.State == api.PartitionDrain || p.State == api.PartitionInactive:
 		return api.Errorf(api.ErrPartitionClosed, "partition %s takes no new jobs", p.Name).About(p.Name)
@@ -138,8 +138,6 @@ func (c *Cluster) checkEntry(caller Caller, p *api.Partition, reserved bool) err
 		return api.Errorf(api.ErrDenied, "partition %s is for root alone", p.Name).About(p.Name)
 	case p.DisableRootJobs && caller.User == rootUser:
 		return api.Errorf(api.ErrDenied, "partition %s runs no jobs of root", p.Name).About(p.Name)
-	case p.RequireReservation && !reserved:
-		return api.Errorf(api.ErrDenied, "partition %s is for jobs in a reservation", p.Name).About(p.Name)
 	case !admitsGroups(p, caller):
 		return api.Errorf(api.ErrPartitionGroup, "partition %s is for the groups %s", p.Name, strings.Join(p.AllowGroups, ",")).About(p.Name)
 	default:
@@ -223,10 +221,8 @@ func (c *Cluster) checkChoices(job, was *model.Job) error {
 	var accepted []sched.Key
 	var refusal error
 	for key := range choices(job, shapeOf(job.Spec)) {
-		if key.Choice == 0 && (was == nil || chargeOf(was) != chargeIn(key)) {
-			if err := c.checkSubmitLimits(key, job.Size(), was); err != nil {
-				return err
-			}
+		if err := c.checkSubmitLimits(key, job.Size(), was); err != nil {
+			return err
 		}
 		err := c.checkChoice(key, job.Spec)
 		if refusal = cmp.Or(refusal, err); err == nil {
@@ -246,11 +242,14 @@ func (c *Cluster) checkChoices(job, was *model.Job) error {
 // checkChoice refuses what a partition's nodes could never hold, and what DenyOnLimit does. A job that
 // only a partition's limits stop waits for them to be raised, unless EnforcePartLimits says otherwise.
 func (c *Cluster) checkChoice(key sched.Key, spec *api.JobSpec) error {
+	if excluded := c.exclusion(key); excluded != nil {
+		return excluded.err
+	}
 	d := c.demandOf(key, spec)
 	err := d.err
-	if breach := c.breach(key, d); breach != nil {
-		err = breach.err
-		if c.config.EnforcePartitionLimits == model.PartitionLimitsQueue && (d.err == nil || breach.reason.Code == api.ReasonPartitionNodeLimit) {
+	if breaches := c.breaches(key, d); breaches != nil {
+		err = breaches[0].err
+		if c.config.EnforcePartitionLimits == model.PartitionLimitsQueue && (d.err == nil || breaches[0].reason.Code == api.ReasonPartitionNodeLimit) {
 			err = nil
 		}
 	}
@@ -269,6 +268,9 @@ func (c *Cluster) checkChoice(key sched.Key, spec *api.JobSpec) error {
 
 // checkSubmitLimits refuses jobs that would be too many in the queue. A job that is being edited is not counted twice.
 func (c *Cluster) checkSubmitLimits(key sched.Key, jobs int, was *model.Job) error {
+	if was != nil && chargeOf(was) == chargeIn(key) {
+		return nil
+	}
 	if was != nil {
 		c.book.Count(chargeOf(was), stakeOf(was), false)
 		defer c.book.Count(chargeOf(was), stakeOf(was), true)
@@ -281,12 +283,18 @@ func errLimit(r api.Reason) error {
 	if r.Code == "" {
 		return nil
 	}
-	whose := "account " + r.Scope.Account
-	if r.Scope.QOS != "" {
-		whose = "QOS " + r.Scope.QOS
-	} else if r.Scope.User != "" {
-		whose = "user " + r.Scope.User + " in " + whose
-	}
 	figure := strings.TrimSpace(fmt.Sprint(r.Limit, " ", r.Resource))
-	return api.Errorf(api.ErrLimit, "the %s of %s is %s, and the job would make it %d", r.Name, whose, figure, r.Asked+r.Used).About(string(r.Code))
+	return api.Errorf(api.ErrLimit, "the %s of %s is %s, and the job would make it %d", r.Name, holderOf(r.Scope), figure, r.Asked+r.Used).About(string(r.Code))
+}
+
+// holderOf names whose limit it is.
+func holderOf(scope api.Scope) string {
+	switch {
+	case scope.QOS != "":
+		return "QOS " + scope.QOS
+	case scope.User != "":
+		return "user " + scope.User + " in account " + scope.Account
+	default:
+		return "account " + scope.Account
+	}
 }

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/limit"
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
 	"github.com/sluice-hpc/sluice/ctld/internal/priority"
 	"github.com/sluice-hpc/sluice/ctld/internal/sched"
+	"github.com/sluice-hpc/sluice/ctld/internal/timeline"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -78,57 +78,6 @@ func (c *Cluster) worth(partition string, placed []place.Placed, licenses api.Li
 	return total
 }
 
-// breach is a partition's rule that a job breaks: as a reason to wait, and as a refusal.
-type breach struct {
-	reason api.Reason
-	err    error
-}
-
-func (c *Cluster) breach(key sched.Key, d *demand) *breach {
-	p := c.partition(key.Partition)
-	over := func(code api.ReasonCode, refusal api.ErrorCode, asked, limit int, unit string) *breach {
-		return &breach{
-			api.Reason{Code: code, Asked: int64(asked), Limit: int64(limit)},
-			api.Errorf(refusal, "the job needs %d %s, and the limit in partition %s is %d", asked, unit, p.Name, limit),
-		}
-	}
-	barred := func(refusal api.ErrorCode, what, name string) *breach {
-		return &breach{api.Reason{Code: api.ReasonPartitionConfig}, api.Errorf(refusal, "partition %s is closed to the %s %s", p.Name, what, name)}
-	}
-	switch {
-	case !permits(p.AllowAccounts, p.DenyAccounts, c.accounts.Lineage(key.Account)...):
-		return barred(api.ErrAccount, "account", key.Account)
-	case !permits(p.AllowQOS, p.DenyQOS, key.QOS):
-		return barred(api.ErrQOS, "QOS", key.QOS)
-	case d.Demand == nil:
-		return nil
-	}
-	_, leastTime := c.timeLimits(key, d)
-	switch least, most := d.Nodes(); {
-	case d.maxNodes > 0 && least > d.maxNodes:
-		return over(api.ReasonPartitionNodeLimit, api.ErrNodeCount, least, d.maxNodes, "nodes")
-	case most < d.minNodes:
-		return over(api.ReasonPartitionNodeLimit, api.ErrNodeCount, most, d.minNodes, "nodes")
-	case leastTime > c.maxTime(key):
-		return over(api.ReasonPartitionTimeLimit, api.ErrTimeLimit, int(leastTime), int(p.MaxTime), "minutes")
-	default:
-		return nil
-	}
-}
-
-// permits applies a partition's pair of lists to a thing that goes by any of some names.
-func permits(allow, deny []string, names ...string) bool {
-	among := func(list []string) bool {
-		return slices.ContainsFunc(list, func(listed string) bool {
-			return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, listed) })
-		})
-	}
-	if len(allow) > 0 {
-		return among(allow)
-	}
-	return !among(deny)
-}
-
 // maxTime returns the partition's bound on a bucket's time limit.
 func (c *Cluster) maxTime(key sched.Key) api.Minutes {
 	if levels := c.qosLevels(key.QOS, key.Partition); key.Waived || levels.Flagged(api.QOSPartitionTimeLimit) {
@@ -158,8 +107,11 @@ func (c *Cluster) bind(key sched.Key, spec *api.JobSpec) *sched.Binding {
 		return b
 	}
 	d := c.demandOf(key, spec)
-	if b.Tier, b.Refusal = p.PriorityTier, c.refusal(key, d); d.err != nil {
+	if b.Tier, b.Refusal = p.PriorityTier, cmp.Or(c.refusals(key, d)...); d.Demand == nil {
 		return b
+	}
+	if b.LastChance = timeline.Never; !key.Deadline.IsZero() {
+		b.LastChance = timeline.At(dropAt(spec))
 	}
 	b.Pool, b.Demand, b.Reach = p, d.Demand, &d.Reach
 	b.NamesNodes = slices.ContainsFunc(spec.Components, func(c api.Component) bool { return c.RequireNodes != "" })
@@ -171,29 +123,8 @@ func (c *Cluster) bind(key sched.Key, spec *api.JobSpec) *sched.Binding {
 	}
 	c.bindCalendar(b)
 	c.bindPreemption(b)
+	c.bindModels(b, spec)
 	return b
-}
-
-// refusal returns why a bucket cannot start until the configuration changes, or no reason.
-func (c *Cluster) refusal(key sched.Key, d *demand) (reason api.Reason) {
-	_, chargeErr := c.charge(key.User, key.Account, key.QOS, key.Partition)
-	switch state, breach := c.partition(key.Partition).State, c.breach(key, d); {
-	case state == api.PartitionDown:
-		reason.Code = api.ReasonPartitionDown
-	case state == api.PartitionInactive:
-		reason.Code = api.ReasonPartitionInactive
-	case api.CodeOf(chargeErr) == api.ErrQOS:
-		reason.Code = api.ReasonInvalidQOS
-	case chargeErr != nil:
-		reason.Code = api.ReasonInvalidAccount
-	case key.Reservation != "" && c.reservation(key.Reservation) == nil: // Its record was set aside.
-		reason.Code = api.ReasonReservationDeleted
-	case breach != nil:
-		return breach.reason
-	case d.err != nil:
-		reason.Code = api.ReasonBadConstraints
-	}
-	return reason
 }
 
 // qosLevels returns the two QOS that bear on a job, without the rest of its levels.

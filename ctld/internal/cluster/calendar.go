@@ -111,7 +111,7 @@ func (c *Cluster) turnCalendar() {
 		}
 	}
 	c.calendarDue, c.stockMoved = next, true
-	c.queue.Reconsider()
+	c.queue.ServiceChanged()
 }
 
 func (v *View) applicant(user, accountName, qos string) calendar.Applicant {
@@ -129,7 +129,7 @@ func (c *Cluster) attracts(r *calendar.Reservation, key sched.Key) bool {
 func (c *Cluster) bindCalendar(b *sched.Binding) {
 	own := c.reservation(b.Reservation)
 	if own != nil && !own.Has(api.ReserveFlex) {
-		if b.Within = own; own.Members.Any() && !own.Has(api.ReserveAnyNodes) {
+		if b.Within = own; b.Confined() {
 			if b.Reach = b.Reach.Intersection(&own.Members); b.Refusal.Code == "" && b.Demand.Fit(b.Confine((*place.Node).Empty)) == nil {
 				b.Refusal = api.Reason{Code: api.ReasonBadConstraints, Reservation: own.Name}
 			}
@@ -173,24 +173,12 @@ func (c *Cluster) curfew(job *model.Job) time.Time {
 	return model.After(w.End, c.config.ReservationOverRun)
 }
 
-// enterReservation refuses a job the reservation that it names, or the lack of one.
-// groups are its owner's, and nil where only an operator's word is to be had for them.
-func (c *Cluster) enterReservation(owner string, groups []string, spec *api.JobSpec) error {
-	r := c.reservation(spec.Reservation)
-	switch q := c.qos(spec.QOS); {
-	case spec.Reservation == "" && q != nil && q.Has(api.QOSRequiresReservation):
-		return api.Errorf(api.ErrQOS, "QOS %s is for jobs in a reservation", q.Name).About(q.Name)
-	case spec.Reservation == "":
-		return nil
-	case r == nil:
-		return errNoReservation(spec.Reservation)
-	case owner == rootUser || owner == c.config.SlurmUser:
-		return nil
-	case !r.Admits(c.applicant(owner, spec.Account, spec.QOS)) || (groups != nil && !r.AdmitsGroups(groups...)):
-		return api.Errorf(api.ErrReservationDenied, "reservation %s does not admit %s in account %s with QOS %s", r.Name, owner, spec.Account, spec.QOS).About(r.Name)
-	default:
-		return nil
+// checkGroups refuses a caller a reservation that is for other groups. Only a request says what a user's groups are.
+func (c *Cluster) checkGroups(caller Caller, name string) error {
+	if r := c.reservation(name); r != nil && c.Level(caller) != api.LevelAdmin && !r.AdmitsGroups(caller.groups()...) {
+		return api.Errorf(api.ErrReservationDenied, "reservation %s is for the groups %s", name, strings.Join(r.Groups, ",")).About(name)
 	}
+	return nil
 }
 
 func errNoReservation(name string) error {

@@ -45,15 +45,16 @@ type Cluster struct {
 	unaccrued map[account.Charge]*btree.BTreeG[member]
 	unended   int
 
-	// Derived from the jobs' tenures; see shift and index.
-	board     *sched.Board
-	book      *limit.Book
-	quota     *quota.Ledger
-	licensed  licensed
-	tasks     map[api.JobID]int // Of each array.
-	unsettled btree.Map[api.JobID, *tenure]
-	classes   map[grade]map[holding]*class
-	supposed  map[api.JobID]*tenure // Empty outside a search.
+	// Derived from the jobs' tenures; see shift and indexTenure.
+	board    *sched.Board
+	book     *limit.Book
+	quota    *quota.Ledger
+	licensed licensed
+	tasks    map[api.JobID]int // Of each array.
+	// Those of the holders that stand so.
+	claims, leaving, dormant btree.Map[api.JobID, *tenure]
+	classes                  map[grade]map[holding]*class
+	supposed                 map[api.JobID]*tenure // Empty outside a search.
 
 	// Derived from the configuration and the nodes; see define.
 	machines []*machine
@@ -64,11 +65,11 @@ type Cluster struct {
 	children map[string][]string // Of each account.
 
 	// What Flush has to look at, and what it found when it last did.
-	stockMoved, accrualMoved         bool
-	calendarDue, nextReset, reviewed time.Time
-	stock                            *model.Capacity
-	spent                            map[expense]float64
-	spentAt                          time.Time
+	stockMoved, accrualMoved, shortOfNodes bool
+	calendarDue, nextReset, reviewed       time.Time
+	stock                                  *model.Capacity
+	spent                                  map[expense]float64
+	spentAt                                time.Time
 
 	// loaded is the counters as the term found them, and listening is since when
 	// a silent node could have been heard.

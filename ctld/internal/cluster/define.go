@@ -132,7 +132,7 @@ func (c *Cluster) define() {
 	for _, m := range c.machines {
 		c.refresh(m)
 	}
-	c.demands, c.calendarDue, c.stockMoved = map[demandKey]*demand{}, c.now, true
+	c.demands, c.calendarDue = map[demandKey]*demand{}, c.now
 	c.definePolicy()
 	for _, t := range c.holders.Values() {
 		c.refile(t.job) // The time that a job may run over has perhaps changed.
@@ -161,7 +161,7 @@ func (c *Cluster) definePolicy() {
 	}
 	clear(c.spent)
 	c.book.Rebind()
-	c.ranking, c.accrualMoved = c.rank(), true
+	c.ranking, c.accrualMoved, c.stockMoved = c.rank(), true, true
 	c.queue.Rebind()
 }
 

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/sched"
 	"github.com/sluice-hpc/sluice/internal/model"
@@ -64,13 +63,14 @@ func (c *Cluster) prospect(job *model.Job, key sched.Key) api.Prospect {
 		return p
 	}
 	b := c.bind(key, job.Spec)
-	if b.Refusal.Code != "" {
-		p.Obstacles = append(p.Obstacles, b.Refusal)
-	}
 	if b.Demand == nil {
+		p.Obstacles = []api.Reason{b.Refusal}
 		return p
 	}
-	p.Borrows = b.Draw.Borrows()
+	if p.Obstacles = c.refusals(key, c.demandOf(key, job.Spec)); p.Obstacles == nil && b.Refusal.Code != "" {
+		p.Obstacles = []api.Reason{b.Refusal}
+	}
+	p.Borrows, p.Forfeited = b.Draw.Borrows(), b.Reclaimed && b.Preempts
 	p.Obstacles = slices.AppendSeq(p.Obstacles, c.obstacles(b, sched.Allocation{}))
 	c.probe(job, b, func(probe *sched.Probe) {
 		c.survey(&p, probe, b)
@@ -87,6 +87,10 @@ func (c *Cluster) prospect(job *model.Job, key sched.Key) api.Prospect {
 			c.foresee(&p, probe, job)
 		}
 		c.foreseeEviction(&p, probe, b, job)
+		p.Spared = c.spared(probe, b)
+		if at := slices.IndexFunc(p.Obstacles, func(r api.Reason) bool { return r.Code == api.ReasonLicenses }); at >= 0 {
+			p.InTheWay = rivalsAmong(slices.DeleteFunc(c.holders.Values(), func(t *tenure) bool { return t.claimed || t.tres[p.Obstacles[at].Resource] == 0 }))
+		}
 		if reason := probe.Unavailable(); reason.Code != "" { // It would wait even with no job in the way.
 			p.Obstacles, p.InTheWay = append(p.Obstacles, reason), nil
 		}
@@ -151,7 +155,22 @@ func (c *Cluster) foreseeEviction(p *api.Prospect, probe *sched.Probe, b *sched.
 	}
 }
 
-func (c *Cluster) inTheWay(nodes []string, chosen func(*tenure) bool) (rivals []api.Rival) {
+// spared returns the jobs that one could preempt, and then start, if quota did not protect them.
+func (c *Cluster) spared(probe *sched.Probe, b *sched.Binding) (rivals []api.Rival) {
+	if b.Draw == nil || !b.Preempts {
+		return nil
+	}
+	heedless := *b
+	heedless.Draw, heedless.Variants = nil, nil
+	for _, v := range probe.Now(&heedless).Victims {
+		if t := c.holder(v.Job); len(rivals) < maxAhead && b.Draw.Spares(c.drawOf(t)) {
+			rivals = append(rivals, rivalOf(t.job))
+		}
+	}
+	return rivals
+}
+
+func (c *Cluster) inTheWay(nodes []string, chosen func(*tenure) bool) []api.Rival {
 	var found []*tenure
 	for _, name := range nodes {
 		for _, held := range c.runsOn(name) {
@@ -160,6 +179,11 @@ func (c *Cluster) inTheWay(nodes []string, chosen func(*tenure) bool) (rivals []
 			}
 		}
 	}
+	return rivalsAmong(found)
+}
+
+// rivalsAmong lists running jobs, the last to end first.
+func rivalsAmong(found []*tenure) (rivals []api.Rival) {
 	slices.SortFunc(found, func(a, b *tenure) int { return cmp.Or(cmp.Compare(b.until, a.until), cmp.Compare(a.job.ID, b.job.ID)) })
 	found = slices.Compact(found)
 	for _, t := range found[:min(len(found), maxInTheWay)] {
@@ -176,56 +200,4 @@ func (c *Cluster) inTheWay(nodes []string, chosen func(*tenure) bool) (rivals []
 
 func rivalOf(job *model.Job) api.Rival {
 	return api.Rival{Job: job.Ref(), User: job.Owner.User, Account: job.Spec.Account}
-}
-
-// Estimate says when a submission would start, and queues nothing. As in Slurm, it takes no account of limits.
-type Estimate Submit
-
-func (e Estimate) apply(c *Cluster) (best api.Estimate, err error) {
-	if err := c.Require(e.Caller, api.LevelNone); err != nil {
-		return best, err
-	}
-	job, _, err := c.draft(Submit(e))
-	if err != nil {
-		return best, err
-	}
-	for key := range choices(job, shapeOf(job.Spec)) {
-		var estimate api.Estimate
-		if estimate, err = c.estimate(job, key); err == nil && (best.Job == 0 || estimate.Start.Before(best.Start)) {
-			best = estimate
-		}
-	}
-	if best.Job == 0 {
-		return best, err
-	}
-	return best, nil
-}
-
-func (c *Cluster) estimate(job *model.Job, key sched.Key) (api.Estimate, error) {
-	if breach := c.breach(key, c.demandOf(key, job.Spec)); breach != nil {
-		return api.Estimate{}, breach.err
-	}
-	b := c.bind(key, job.Spec)
-	if b.Refusal.Code != "" {
-		return api.Estimate{}, api.Errorf(api.ErrPartitionClosed, "partition %s would not start the job: %s", key.Partition, b.Refusal.Code)
-	}
-	var a sched.Chance
-	start := c.now
-	c.probe(job, b, func(probe *sched.Probe) {
-		if a = probe.Now(b); a.Placed == nil || job.Begin().After(c.now) {
-			a.Victims = nil
-			start, a.Allocation = probe.Earliest(job.Begin())
-		}
-	})
-	if a.Placed == nil {
-		return api.Estimate{}, api.Errorf(api.ErrUnsatisfiable, "too few nodes of partition %s are in service and open to the job", key.Partition)
-	}
-	// Behind a job with no time limit Slurm answers with a year from now.
-	start = cmp.Or(start, c.now.Add(365*24*time.Hour))
-	cpus := c.worth(key.Partition, a.Placed, nil)[api.ResourceCPU].Whole()
-	estimate := api.Estimate{Job: job.ID, Start: start, Partition: key.Partition, Nodes: a.Nodes(), CPUs: cpus}
-	for _, victim := range a.Victims {
-		estimate.Evicts = append(estimate.Evicts, victim.Job)
-	}
-	return estimate, nil
 }

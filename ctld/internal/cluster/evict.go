@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 	"syscall"
 	"time"
 
@@ -45,13 +46,11 @@ func (s scheduling) Suppose(c sched.Candidate) func() {
 	return s.suppose(c.Job, gone)
 }
 
-// supposeUnsettled applies to each unsettled tenure the change that is chosen for it, if any.
-func (c *Cluster) supposeUnsettled(choose func(*tenure) func(tenure) *tenure) func() {
-	var undos []func()
-	for _, t := range c.unsettled.Values() {
-		if change := choose(t); change != nil {
-			undos = append(undos, c.suppose(t.job.ID, change))
-		}
+// supposeEach applies a change to some tenures, and returns how to undo that.
+func (c *Cluster) supposeEach(tenures []*tenure, change func(tenure) *tenure) func() {
+	undos := make([]func(), len(tenures))
+	for i, t := range tenures {
+		undos[i] = c.suppose(t.job.ID, change)
 	}
 	return func() {
 		for _, undo := range undos {
@@ -60,26 +59,28 @@ func (c *Cluster) supposeUnsettled(choose func(*tenure) func(tenure) *tenure) fu
 	}
 }
 
-func (s scheduling) SupposeLeft() func() {
-	return s.supposeUnsettled(func(t *tenure) func(tenure) *tenure {
-		if t.leaving {
-			return gone
-		}
-		return nil
-	})
+func (s scheduling) SupposeLeft() func() { return s.supposeEach(s.leaving.Values(), gone) }
+
+func (s scheduling) SupposeDormant(b *sched.Binding, priority int64) func() {
+	undo := s.supposeEach(slices.DeleteFunc(s.dormant.Values(), func(t *tenure) bool { return !s.mayDisplace(b, priority, t) }), asleep)
+	if b.Claimant == 0 {
+		return undo
+	}
+	reclaim := s.suppose(b.Claimant, gone)
+	return func() {
+		reclaim()
+		undo()
+	}
 }
 
-func (s scheduling) SupposeDormant(b *sched.Binding) func() {
-	return s.supposeUnsettled(func(t *tenure) func(tenure) *tenure {
-		switch {
-		case t.job.ID == b.Claimant:
-			return gone
-		case t.dormant && s.overlays(b, t):
-			return asleep
-		default:
-			return nil
+func (s scheduling) Clearing(claimant api.JobID) (clearing bool) {
+	for _, name := range s.holder(claimant).nodes {
+		if m := s.byName[name]; m == nil || !m.inService {
+			return false
 		}
-	})
+		clearing = clearing || slices.ContainsFunc(s.runsOn(name), func(r run) bool { return s.holder(r.job).leaving })
+	}
+	return clearing
 }
 
 func (s scheduling) Claim(id api.JobID, b *sched.Binding, a sched.Allocation, victims []sched.Candidate) {
@@ -109,13 +110,13 @@ func (c *Cluster) evict(job *model.Job, action api.PreemptAction, stop *api.Stop
 		return c.Job(job.ID)
 	}
 	ending := model.Ending{State: api.JobPreempted, Stop: stop, Requeue: action == api.PreemptRequeue && *job.Spec.Requeue}
-	grace, forewarn := c.grace(job), c.config.Preempt.SendUserSignal && job.Spec.Warning != nil && !job.Warned
+	grace, forewarn := c.grace(job, action), c.config.Preempt.SendUserSignal && job.Spec.Warning != nil && !job.Warned
 	job = c.edit(job)
 	if forewarn {
 		job.Warned = true
 		c.warn(job)
 	}
-	if grace == 0 || job.State == api.JobSuspended {
+	if grace == 0 {
 		c.stop(job, ending)
 		return c.Job(job.ID)
 	}
@@ -129,7 +130,10 @@ func (c *Cluster) evict(job *model.Job, action api.PreemptAction, stop *api.Stop
 }
 
 // grace returns the GraceTime of a job's QOS or partition, whichever preemption goes by. Reclaiming alone goes by either.
-func (c *Cluster) grace(job *model.Job) time.Duration {
+func (c *Cluster) grace(job *model.Job, action api.PreemptAction) time.Duration {
+	if action == api.PreemptSuspend || job.State == api.JobSuspended {
+		return 0
+	}
 	var ofQOS, ofPartition int64
 	if q := c.qos(job.Spec.QOS); q != nil && c.config.Preempt.By != model.PreemptByPartition {
 		ofQOS = q.GraceSeconds

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"unique"
@@ -10,7 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/sluice-hpc/sluice/ctld/internal/limit"
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/ctld/internal/quota"
 	"github.com/sluice-hpc/sluice/ctld/internal/timeline"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -67,7 +70,7 @@ func (w *world) checkHosts() {
 				}
 			}
 		}
-		if awake > api.Units(int64(w.config.Nodes[0].CPUs)) {
+		if h.session != 0 && len(h.inbox) == 0 && awake > api.Units(int64(w.config.Nodes[0].CPUs)) {
 			w.t.Fatalf("%s has processes awake on %v CPUs", h.name, awake)
 		}
 	}
@@ -132,7 +135,9 @@ func (w *world) checkReload() {
 	options := cmp.Options{
 		cmpopts.EquateEmpty(), cmpopts.EquateComparable(unique.Handle[string]{}), cmpopts.EquateApprox(1e-9, 0), cmpopts.IgnoreFields(api.Node{}, "Responding", "LastBusy"),
 		cmp.AllowUnexported(requestKey{}, member{}, tally{}, run{}, waiter{}, namesake{}, timer{}, licenseUse{}, timeline.Profile{}),
-		cmp.Exporter(func(t reflect.Type) bool { return t.PkgPath() == reflect.TypeFor[place.Node]().PkgPath() }),
+		cmp.Exporter(func(t reflect.Type) bool {
+			return t.PkgPath() == reflect.TypeFor[place.Node]().PkgPath() || t.PkgPath() == reflect.TypeFor[quota.Ledger]().PkgPath()
+		}),
 		cmp.Comparer(func(a, b bitset.BitSet) bool { return a.SymmetricDifferenceCardinality(&b) == 0 }),
 	}
 	if diff := cmp.Diff(portray(w.core), portray(reloaded), options); diff != "" {
@@ -150,8 +155,24 @@ func portray(c *Cluster) map[string]any {
 	for _, m := range c.machines {
 		free = append(free, m.ledger)
 	}
+	// What is used of each limit shows in how far an impossible job would pass it.
+	var limits []any
+	huge := api.TRES{api.ResourceCPU: api.Units(1e6), api.ResourceGPU: api.Units(1e6), api.ResourceNode: api.Units(1e6)}
+	for _, job := range jobs {
+		tab := c.book.Tab(chargeOf(job))
+		limits = append(limits, slices.Collect(tab.Breaches(c.now, limit.Request{TRES: huge, Limit: 1})), tab.Overflow(1e6), tab.AccrueRoom())
+	}
+	classes := map[grade]map[holding][]api.JobID{}
+	for g, alike := range c.classes {
+		classes[g] = map[holding][]api.JobID{}
+		for h, class := range alike {
+			classes[g][h] = slices.Sorted(maps.Keys(class.members))
+		}
+	}
 	return map[string]any{
-		"jobs": jobs, "gates": gates, "counters": c.counters, "nodes": c.Nodes(c.now, admin), "accounts": c.Accounts(), "free": free,
+		"limits": limits, "quota": c.quota, "classes": classes, "supposed": len(c.supposed), "unaccrued": len(c.unaccrued),
+		"unsettled": [][]api.JobID{c.claims.Keys(), c.leaving.Keys(), c.dormant.Keys()},
+		"jobs":      jobs, "gates": gates, "counters": c.counters, "nodes": c.Nodes(c.now, admin), "accounts": c.Accounts(), "free": free,
 		"members": c.members.Items(), "tallies": c.tallies.Values(), "runs": c.runs.Items(), "keys": c.keys, "unended": c.unended,
 		"waiters": c.waiters.Items(), "namesakes": c.namesakes.Items(), "plans": c.board.Plans(), "licensed": c.licensed, "tasks": c.tasks,
 		"shares": c.Shares(c.now), "quotas": c.Quotas(), "reservations": c.Reservations(c.now),

@@ -24,6 +24,7 @@ type machine struct {
 	name      string
 	ledger    *place.Node
 	inService bool
+	withheld  bool // It is out of service or reserved, so what is idle on it is no supply.
 
 	session SessionID // Zero while its daemon is not connected.
 	// stale holds the runs that it still has and that no job holds any more.

@@ -47,13 +47,15 @@ func configure(config *model.Config, key, value string) {
 		priority.HalfLife = must(time.ParseDuration(value))
 	case "daily":
 		priority.Reset = model.ResetDaily
+	case "mixed": // The last node has another model of GPU.
+		config.Nodes[len(config.Nodes)-1].GRES[0].Type = "h100"
 	case "partition-qos":
 		config.Partitions[0].QOS = value
 	default:
 		panic("there is no argument " + key)
 	}
 	priority.Period, priority.Dampening = 5*time.Minute, 1
-	config.Tracked = []api.ResourceName{api.ResourceCPU, api.ResourceMemory, api.ResourceNode, api.ResourceBilling, api.ResourceGPU}
+	config.Tracked = []api.ResourceName{api.ResourceCPU, api.ResourceMemory, api.ResourceNode, api.ResourceBilling, api.ResourceGPU, "gres/gpu:h100"}
 }
 
 // enrol returns the edits that add an account with both users in it. The first such account is their default.
@@ -91,7 +93,10 @@ func (w *world) editAssociation(name string, options ...string) error {
 		case "guarantee":
 			edit.Quota.Guarantee = must(slurmtext.ParseTRES("gres/gpu=" + value))
 		case "deserved":
-			edit.Quota.Deserved = must(slurmtext.ParseTRES("gres/gpu=" + value))
+			if !strings.Contains(value, "=") {
+				value = "gres/gpu=" + value
+			}
+			edit.Quota.Deserved = must(slurmtext.ParseTRES(value))
 		case "clear-usage":
 			edit.ClearUsage = true
 		default:
@@ -185,6 +190,12 @@ func (s *scenario) policyStep(words []string, filter api.JobFilter) (err error) 
 		err = failure(apply(s.world, Resume{admin, api.Resume{Filter: filter}}))
 	case "top":
 		_, err = apply(s.world, Top{admin, api.Top{Jobs: filter.Jobs}})
+	case "lower":
+		update := api.JobUpdate{Filter: filter, Priority: new(uint32(must(strconv.Atoi(words[1])))), QOS: &words[2]}
+		err = failure(apply(s.world, Update{Caller: alice, JobUpdate: update, Check: func(*api.JobSpec) error { return nil }}))
+	case "remove":
+		key := api.AssociationKey{Account: words[1], User: alice.User}
+		_, err = apply(s.world, EditAccounts{admin, []api.AccountEdit{{Op: api.EditDelete, Association: &api.AssociationEdit{AssociationKey: key}}}})
 	case "why":
 		s.printDiagnosis(must(apply(s.world, Diagnose{filter.Jobs[0]})))
 	case "show":
@@ -246,6 +257,9 @@ func (s *scenario) printDiagnosis(d api.Diagnosis) {
 		for _, r := range p.InTheWay {
 			say("job %v is in the way%s", r.Job, map[bool]string{true: ", and exempt"}[r.Exempt])
 		}
+		for _, r := range p.Spared {
+			say("job %v is spared", r.Job)
+		}
 		for _, g := range p.Nodes {
 			say("%s", strings.TrimSpace(fmt.Sprint(g.Nodes, " ", g.Cause, " ", g.Resource, g.Reservation)))
 		}
@@ -253,7 +267,9 @@ func (s *scenario) printDiagnosis(d api.Diagnosis) {
 			say("at minute %v on %s", p.Expected.Start.Sub(s.began).Minutes(), p.Expected.Nodes)
 		}
 		for _, r := range p.Remedies {
-			if r.Drop != "" {
+			if r.Tasks {
+				say("lower the tasks from %d to %d", r.From, r.To)
+			} else if r.Drop != "" {
 				say("drop %s", r.Drop)
 			} else {
 				say("lower %q from %d to %d", r.Resource, r.From, r.To)

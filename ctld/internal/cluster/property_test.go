@@ -154,24 +154,32 @@ func (s *simulation) evictions(causes ...api.StopCause) (n int) {
 	return n
 }
 
-// checkSettled requires that, with no new work, nothing more is evicted however time passes.
-// The world's settle has already refused to go round for ever.
+// checkSettled requires that a cluster with no input falls quiet: after a while nothing more is
+// stored, and the core soon stops asking to be woken. The world's settle has already refused to go round for ever.
 func (s *simulation) checkSettled() {
-	before := s.evictions(api.StopReclaimed, api.StopPreempted)
-	for range 3 {
-		s.now = s.now.Add(time.Minute)
-		s.core.queue.Reconsider()
-		s.settle()
+	follow := func(span time.Duration) (flushes, changes int) {
+		end := s.now.Add(span)
+		for wake, ok := s.core.Wake(); ok && wake.Before(end); wake, ok = s.core.Wake() {
+			s.now, flushes, changes = laterOf(s.now, wake), flushes+1, changes-s.db.changes
+			s.settle()
+			if changes += s.db.changes; flushes > 1000 {
+				break
+			}
+		}
+		s.now = end
+		return flushes, changes
 	}
-	if after := s.evictions(api.StopReclaimed, api.StopPreempted); after != before {
-		s.t.Fatalf("there were %d evictions, and with no new work there are %d", before, after)
+	follow(10 * time.Second)
+	if flushes, changes := follow(2 * time.Minute); changes > 0 || flushes > 30 {
+		s.t.Fatalf("with no input, the core made %d changes in %d flushes", changes, flushes)
 	}
 	s.checkLimits()
+	s.checkReload()
 }
 
 func TestReclaimSettles(t *testing.T) {
-	forEachSeed(t, map[string]string{"preempt": "requeue", "qos-weight": "100"}, func(s *simulation) int {
-		s.addQOS()
+	forEachSeed(t, map[string]string{"preempt": "requeue", "qos-weight": "100", "age": "1"}, func(s *simulation) int {
+		s.addQOS("mode=" + pick(s, "requeue", "suspend"))
 		s.growTree(s.IntN(2) == 0)
 		for range 30 {
 			options := append(s.someShape(), "account="+pick(s, s.accounts...), "qos="+pick(s, "low", "normal", "high"), "time=20")
@@ -181,15 +189,10 @@ func TestReclaimSettles(t *testing.T) {
 			s.settle()
 			s.checkLimits()
 		}
-		s.now = s.now.Add(2 * calm)
-		s.settle()
 		s.checkSettled()
 		return s.evictions(api.StopReclaimed)
 	})
 }
-
-// calm is longer than the scheduler ever rests between searches on so small a cluster.
-const calm = time.Second
 
 func TestOwnersGetWhatTheyDeserve(t *testing.T) {
 	forEachSeed(t, map[string]string{"preempt": "requeue", "qos-weight": "100"}, func(s *simulation) int {

@@ -19,14 +19,14 @@ import (
 // the order of the queue holds still between two of them, and readers see the
 // very priorities that the scheduler goes by.
 type ranking struct {
-	at        time.Time
-	scale     priority.Scale
-	standings map[api.AssociationKey]standing
-	moves     bool // Time alone changes it.
+	at     time.Time
+	scale  priority.Scale
+	merits map[api.AssociationKey]merit
+	moves  bool // Time alone changes it.
 }
 
-// standing is an association's part in the priority of its jobs.
-type standing struct{ priority, fairShare float64 }
+// merit is an association's part in the priority of its jobs.
+type merit struct{ priority, fairShare float64 }
 
 // basePriority is that of every job under priority/basic. It leaves room for any nice value on either side.
 const basePriority = 1 << 31
@@ -44,11 +44,11 @@ func (c *Cluster) rank() *ranking {
 	if r.moves = shared || weights.Age != 0; !shared && weights.Association == 0 {
 		return r
 	}
-	r.standings = make(map[api.AssociationKey]standing, len(c.tree.Associations))
+	r.merits = make(map[api.AssociationKey]merit, len(c.tree.Associations))
 	for i, share := range c.shares(c.now) {
 		var own uint32
 		set(&own, c.tree.Associations[i].Effective.Priority)
-		r.standings[share.AssociationKey] = standing{float64(own), share.FairShare}
+		r.merits[share.AssociationKey] = merit{float64(own), share.FairShare}
 		r.scale.Association = max(r.scale.Association, float64(own))
 	}
 	return r
@@ -76,8 +76,8 @@ func (c *Cluster) rankingDue() time.Time {
 // make and that is cheap. So on most clusters every decision rests on present usage.
 func (c *Cluster) rerank() {
 	due := c.rankingDue()
-	if !due.IsZero() && !c.config.Replay && c.queue.Due(c.now) {
-		due = earliest(due, c.ranking.at.Add(time.Duration(len(c.ranking.standings)+c.queue.Kinds()+1)*rankingRest))
+	if !due.IsZero() && !c.config.Replay && c.queue.Changed() {
+		due = earliest(due, c.ranking.at.Add(time.Duration(len(c.ranking.merits)+c.queue.Kinds()+1)*rankingRest))
 	}
 	if c.reached(due) {
 		c.ranking = c.rank()
@@ -85,19 +85,19 @@ func (c *Cluster) rerank() {
 	}
 }
 
-func (v *View) standing(key sched.Key) standing {
+func (v *View) merit(key sched.Key) merit {
 	at := api.AssociationKey{Account: key.Account, User: strings.ToLower(key.User), Partition: strings.ToLower(key.Partition)}
-	s, found := v.ranking.standings[at]
+	s, found := v.ranking.merits[at]
 	if !found {
 		at.Partition = ""
-		s = v.ranking.standings[at]
+		s = v.ranking.merits[at]
 	}
 	return s
 }
 
 // factors returns those of a bucket's jobs, all but age.
 func (v *View) factors(key sched.Key, requested api.TRES) api.Factors {
-	s := v.standing(key)
+	s := v.merit(key)
 	job := priority.Job{Association: s.priority, FairShare: s.fairShare, Requested: requested, PartitionTotal: v.totals[key.Partition], Limit: key.TimeLimit}
 	if q := v.qos(key.QOS); q != nil {
 		job.QOS = float64(q.Priority)

@@ -38,6 +38,7 @@ func (c *Cluster) remedies(job *model.Job, key sched.Key, probe *sched.Probe) (f
 		offer(api.Remedy{Resource: api.ResourceNode, From: int64(asked.MinNodes)}, func(spec *api.JobSpec, to int64) {
 			spec.Components[0].MinNodes, spec.Components[0].MaxNodes = int(to), int(to)
 		})
+		offer(api.Remedy{Tasks: true, From: int64(asked.Tasks)}, func(spec *api.JobSpec, to int64) { spec.Components[0].Tasks = max(int(to), asked.MinNodes) })
 		for _, r := range slices.DeleteFunc(slices.Clone(asked.Requests), func(r api.Request) bool { return r.Default }) {
 			offer(api.Remedy{Resource: r.Name, Type: r.Type, Per: r.Per, From: r.Amount.Whole()}, func(spec *api.JobSpec, to int64) {
 				r.Amount = api.Units(to)

@@ -109,6 +109,7 @@ func (c *Cluster) hostList(nodes *bitset.BitSet) string {
 
 // replaceReservedNodes swaps the failed nodes of a reservation that only asked for a number of them, as far as others are to be had.
 func (c *Cluster) replaceReservedNodes() {
+	c.shortOfNodes = false
 	for _, old := range c.reservations {
 		if old.Has(api.ReserveNamedNodes) || old.Has(api.ReserveStatic) || old.Has(api.ReserveMaintenance) {
 			continue
@@ -122,6 +123,7 @@ func (c *Cluster) replaceReservedNodes() {
 		}
 		r.Members.InPlaceDifference(failed)
 		c.fill(r, count, c.reservable(r))
+		c.shortOfNodes = c.shortOfNodes || int(r.Members.Count()) < count
 		if c.fill(r, count, failed); r.Nodes != old.Nodes {
 			c.putReservation(r.Name, r)
 		}

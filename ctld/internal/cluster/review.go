@@ -39,8 +39,8 @@ func (c *Cluster) review() {
 			continue
 		}
 		if reason := c.book.Tab(t.charge).Exhausted(limit.Request{TRES: t.tres, Limit: t.job.Spec.TimeLimit, Waived: t.job.Waived}); reason.Code != "" {
-			detail := fmt.Sprintf("the %s of %d minutes is used up (%s)", reason.Name, reason.Limit, reason.Code)
-			c.stop(t.job, model.Ending{State: api.JobTimeout, Stop: &api.Stop{Cause: api.StopTimeLimit, Detail: detail}})
+			detail := fmt.Sprintf("the %s of %s is used up", reason.Name, holderOf(reason.Scope))
+			c.stop(t.job, model.Ending{State: api.JobTimeout, Stop: &api.Stop{Cause: api.StopBudget, Detail: detail}})
 		}
 	}
 }

@@ -44,7 +44,7 @@ func (c *Cluster) obstacles(b *sched.Binding, a sched.Allocation) iter.Seq[api.R
 			slices.Sort(request.Nodes)
 			request.Nodes, draw = slices.Compact(request.Nodes), c.quota.Draw(b.Account, request.TRES)
 		}
-		if !tell(c.barrier(b)) {
+		if !tell(c.veto(b)) {
 			return
 		}
 		for reason := range c.book.Tab(chargeIn(b.Key)).Breaches(c.now, request) {
@@ -52,20 +52,20 @@ func (c *Cluster) obstacles(b *sched.Binding, a sched.Allocation) iter.Seq[api.R
 				return
 			}
 		}
-		if tell(c.licenseShortfall(b, request.Limit)) {
+		if tell(c.licenseShortfall(b, request.Limit)) && !b.Confined() {
 			tell(draw.Shortfall())
 		}
 	}
 }
 
-// barrier returns what stops a bucket's jobs whatever their size.
-func (c *Cluster) barrier(b *sched.Binding) api.Reason {
+// veto returns what stops a bucket's jobs whatever their size.
+func (c *Cluster) veto(b *sched.Binding) api.Reason {
 	switch running, q := c.tasks[b.Array], c.qos(b.QOS); {
 	case c.rewind != nil:
 		return api.Reason{Code: api.ReasonSystemFailure}
 	case b.Array != 0 && running >= b.ArrayLimit:
 		return api.Reason{Code: api.ReasonArrayTaskLimit, Asked: 1, Used: int64(running), Limit: int64(b.ArrayLimit)}
-	case q != nil && q.Has(api.QOSEnforceUsageThreshold) && c.standing(b.Key).fairShare < q.UsageThreshold:
+	case q != nil && q.Has(api.QOSEnforceUsageThreshold) && c.merit(b.Key).fairShare < q.UsageThreshold:
 		return api.Reason{Code: api.ReasonUsageThreshold}
 	default:
 		return api.Reason{}

@@ -57,23 +57,30 @@ func (c *Cluster) takeStock() {
 	c.replaceReservedNodes()
 	c.stockMoved = false
 	stock := &model.Capacity{At: c.now, Total: c.totals[wholeCluster], Down: api.TRES{}, Maintenance: api.TRES{}}
+	withheld := api.TRES{}
 	for _, m := range c.machines {
-		if _, maintained := c.reservedAt(c.now, m.ledger.Index); maintained {
+		reservation, maintained := c.reservedAt(c.now, m.ledger.Index)
+		if maintained {
 			countNode(stock.Maintenance, m.ledger.Spec)
 		}
 		if !m.inService {
 			c.countIdle(stock.Down, m)
 		}
+		if m.withheld = !m.inService || (reservation != "" && c.quota.Guarded()); m.withheld {
+			c.countIdle(withheld, m)
+		}
 	}
-	c.supply = maps.Clone(stock.Total)
-	for name, amount := range stock.Down {
-		c.supply[name] -= amount
+	supply := maps.Clone(stock.Total)
+	for name, amount := range withheld {
+		supply[name] -= amount
 	}
-	c.quota.Capacity = c.supply
+	if !maps.Equal(supply, c.supply) {
+		c.supply, c.quota.Capacity = supply, supply
+		c.queue.Reconsider()
+	}
 	if was := c.stock; was == nil || !maps.Equal(was.Total, stock.Total) || !maps.Equal(was.Down, stock.Down) || !maps.Equal(was.Maintenance, stock.Maintenance) {
 		c.stock = stock
 		c.store(stock)
-		c.queue.Reconsider()
 	}
 }
 

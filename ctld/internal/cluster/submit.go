@@ -69,7 +69,7 @@ func (c *Cluster) draft(s Submit) (*model.Job, lookup, error) {
 		return nil, nil, err
 	}
 	job.Spec = &asked.Spec
-	if err := c.admit(job, s.Caller.groups(), nil); err != nil || asked.Dependency.IsZero() {
+	if err := c.admit(job, nil); err != nil || asked.Dependency.IsZero() {
 		return job, nil, err
 	}
 	var known lookup

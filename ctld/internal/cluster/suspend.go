@@ -43,7 +43,7 @@ func (r Resume) apply(c *Cluster) (api.ActionResult, error) {
 		if job.State != api.JobSuspended {
 			return nil, api.Errorf(api.ErrJobNotSuspended, "job %v is not suspended", job.Ref())
 		}
-		return func(job *model.Job) { c.suspend(job, model.Suspension{Stop: job.Suspension.Stop}) }, nil
+		return func(job *model.Job) { c.suspend(job, model.Suspension{}) }, nil
 	})
 }
 
@@ -62,7 +62,8 @@ func (c *Cluster) checkSuspension(caller Caller, job *model.Job) error {
 
 // suspend takes a job's CPUs, or changes the terms on which it is without them.
 func (c *Cluster) suspend(job *model.Job, terms model.Suspension) {
-	terms.Since = cmp.Or(job.Suspension, &model.Suspension{Since: c.now}).Since
+	was := cmp.Or(job.Suspension, &model.Suspension{Since: c.now})
+	terms.Since, terms.Stop = was.Since, cmp.Or(terms.Stop, was.Stop)
 	job = c.edit(job)
 	job.State, job.Suspension = api.JobSuspended, &terms
 	c.put(job)
@@ -91,18 +92,18 @@ func endPause(job *model.Job, at time.Time) {
 
 // resumeDormant lets go on each job whose CPUs are free and not claimed, the last to be suspended first.
 func (c *Cluster) resumeDormant() {
-	var dormant []*model.Job
-	claimed := map[string]bool{}
-	for _, t := range c.unsettled.Values() {
-		if t.dormant {
-			dormant = append(dormant, t.job)
-		}
-		for i := 0; t.claimed && i < len(t.nodes); i++ {
-			claimed[t.nodes[i]] = true
+	dormant, claimed := c.dormant.Values(), map[string]bool{}
+	if len(dormant) == 0 {
+		return
+	}
+	for _, t := range c.claims.Values() {
+		for _, name := range t.nodes {
+			claimed[name] = true
 		}
 	}
-	slices.SortStableFunc(dormant, func(a, b *model.Job) int { return b.Suspension.Since.Compare(a.Suspension.Since) })
-	for _, job := range dormant {
+	slices.SortStableFunc(dormant, func(a, b *tenure) int { return b.job.Suspension.Since.Compare(a.job.Suspension.Since) })
+	for _, t := range dormant {
+		job := t.job
 		if slices.ContainsFunc(job.Replicas, func(r model.Replica) bool { return claimed[r.Node] }) {
 			continue
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/btree"
+
 	"github.com/sluice-hpc/sluice/ctld/internal/account"
 	"github.com/sluice-hpc/sluice/ctld/internal/limit"
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
@@ -39,9 +41,6 @@ type posture struct {
 	dormant bool // They are kept for it on the board.
 	until   timeline.Instant
 }
-
-// unsettled reports whether a search for victims may have to suppose the tenure away.
-func (p posture) unsettled() bool { return p.claimed || p.leaving || p.dormant }
 
 // tenureOf returns a job's, or nil. previous is that of its last record, which saves adding the replicas up again.
 func tenureOf(job *model.Job, previous *tenure) *tenure {
@@ -137,8 +136,8 @@ func (c *Cluster) shift(from, to *tenure) {
 			c.occupy(next, true)
 		}
 	}
-	c.account(from, false)
-	c.account(to, true)
+	c.countTenure(from, false)
+	c.countTenure(to, true)
 }
 
 // occupy enters a seat in its node's ledger and on the board, or takes it out.
@@ -181,16 +180,12 @@ func partCPUs(r api.Replica) (cpus, rest api.Replica) {
 	return cpus, rest
 }
 
-// account enters a tenure in the books that know nothing of nodes, or takes it out.
-func (c *Cluster) account(t *tenure, adding bool) {
+// countTenure enters a tenure in the books that know nothing of nodes, or takes it out.
+func (c *Cluster) countTenure(t *tenure, adding bool) {
 	if t == nil {
 		return
 	}
-	stake := limit.Stake{Held: t.tres, Nodes: t.nodes, End: t.until.Time(), Factor: 1}
-	if t.job.Bill != nil {
-		stake.Factor = t.job.Bill.Factor
-	}
-	c.book.Count(t.charge, stake, adding)
+	c.book.Count(t.charge, t.stake(), adding)
 	c.draw(t, adding)
 	c.licensed.count(t.job.Spec, adding)
 	if array := t.job.Array; array != nil {
@@ -198,6 +193,21 @@ func (c *Cluster) account(t *tenure, adding bool) {
 			delete(c.tasks, array.Job)
 		}
 	}
+}
+
+// stake returns what the tenure counts for in limits. As when it was admitted, a job has at most a year to run.
+func (t *tenure) stake() limit.Stake {
+	stake, job := limit.Stake{Held: t.tres, Nodes: t.nodes, Factor: 1}, t.job
+	if t.claimed {
+		stake.End = earliest(job.Claim.Until, model.After(job.Claim.From, limit.Year))
+		return stake
+	}
+	end, _ := job.Limit()
+	stake.End, stake.Factor = earliest(end, model.After(job.Started, limit.Year)), job.Bill.Factor
+	if job.State == api.JobSuspended {
+		stake.End, stake.Left = time.Time{}, max(0, stake.End.Sub(job.Suspension.Since))
+	}
+	return stake
 }
 
 func (c *Cluster) drawOf(t *tenure) *quota.Draw { return c.quota.Draw(t.charge.Account, t.tres) }
@@ -223,8 +233,8 @@ func (c *Cluster) retenure(from, to *tenure) {
 		return
 	}
 	c.shift(from, to)
-	c.index(from, false)
-	c.index(to, true)
+	c.indexTenure(from, false)
+	c.indexTenure(to, true)
 	for i := range max(from.size(), to.size()) {
 		old, next := from.seat(i), to.seat(i)
 		held, holds := old.replica != nil && !old.claimed, next.replica != nil && !next.claimed
@@ -235,9 +245,11 @@ func (c *Cluster) retenure(from, to *tenure) {
 			c.runs.Delete(run{node: old.replica.Node, id: old.replica.Run})
 		}
 		if held && (!holds || (next.asleep && !old.asleep)) {
-			m := c.byName[old.replica.Node]
-			c.queue.Freed(m.ledger)
-			c.stockMoved = c.stockMoved || !m.inService
+			c.queue.Freed(c.byName[old.replica.Node].ledger)
+		}
+		if held != holds {
+			m := c.byName[cmp.Or(old.replica, next.replica).Node]
+			c.stockMoved = c.stockMoved || c.shortOfNodes || (m != nil && m.withheld)
 		}
 	}
 	if from != nil && (to == nil || from.posture != to.posture) {
@@ -258,15 +270,19 @@ type (
 	}
 )
 
-func (c *Cluster) index(t *tenure, adding bool) {
+func (c *Cluster) indexTenure(t *tenure, adding bool) {
 	if t == nil {
 		return
 	}
-	if id := t.job.ID; !adding {
-		c.holders.Delete(id)
-		c.unsettled.Delete(id)
-	} else if c.holders.Set(id, t); t.unsettled() {
-		c.unsettled.Set(id, t)
+	for _, index := range []struct {
+		tenures *btree.Map[api.JobID, *tenure]
+		belongs bool
+	}{{c.holders, true}, {&c.claims, t.claimed}, {&c.leaving, t.leaving}, {&c.dormant, t.dormant}} {
+		if index.belongs && adding {
+			index.tenures.Set(t.job.ID, t)
+		} else if index.belongs {
+			index.tenures.Delete(t.job.ID)
+		}
 	}
 	if t.claimed || t.leaving {
 		return

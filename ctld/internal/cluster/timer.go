@@ -46,12 +46,14 @@ func (c *Cluster) due(job *model.Job) (next time.Time) {
 		return job.Ended.Add(c.config.Retention())
 	case job.State == api.JobRunning:
 		return earliest(c.warningAt(job), cmp.Or(job.EvictAt, c.killAt(job)))
+	case job.State == api.JobSuspended:
+		return job.Curfew
 	case job.State != api.JobPending:
 		return time.Time{}
 	case job.Begin().After(c.now):
 		next = job.Begin()
 	}
-	next = earliest(next, dropAt(job))
+	next = earliest(next, dropAt(job.Spec))
 	for _, condition := range job.Dependency.Conditions {
 		next = earliest(next, condition.Due)
 	}
@@ -79,11 +81,11 @@ func (c *Cluster) killAt(job *model.Job) time.Time {
 }
 
 // dropAt returns when a pending job is dropped for its deadline, or zero. Users give deadlines to the second.
-func dropAt(job *model.Job) time.Time {
-	if job.Spec.Deadline.IsZero() {
+func dropAt(spec *api.JobSpec) time.Time {
+	if spec.Deadline.IsZero() {
 		return time.Time{}
 	}
-	return lastChance(job.Spec).Add(time.Second)
+	return lastChance(spec).Add(time.Second)
 }
 
 // timerBudget is the most timers that one Flush fires, so that a burst of them
@@ -110,7 +112,7 @@ func (c *Cluster) fireTimers() {
 func (c *Cluster) onTime(job *model.Job) {
 	c.touching = job.ID
 	switch {
-	case job.State == api.JobPending && c.reached(dropAt(job)):
+	case job.State == api.JobPending && c.reached(dropAt(job.Spec)):
 		job = c.edit(job)
 		job.Exit.Code = 1 // As in Slurm.
 		c.stop(job, model.Ending{State: api.JobDeadline, Stop: &api.Stop{Cause: api.StopDeadline}})

@@ -90,6 +90,10 @@ func (u Update) edit(c *Cluster, job *model.Job) (*model.Job, error) {
 	if u.Priority != nil && *u.Priority == 0 {
 		edited.Hold, spec.Priority = c.holdBy(u.Caller, false), job.Spec.Priority
 	}
+	if lower := int64(c.priority(job)) - int64(spec.Priority); u.Priority != nil && *u.Priority != 0 && lower >= 0 && !c.operator(u.Caller) && job.Spec.Priority == 0 {
+		// Only an operator's value stays fixed, or a user could keep a priority after giving up what earned it.
+		spec.Priority, spec.Nice = 0, int32(min(int64(spec.Nice)+lower, api.MaxNice))
+	}
 	if err := cmp.Or(u.authorise(c, job, edited), u.Check(&spec)); err != nil {
 		return nil, err
 	}
@@ -101,12 +105,8 @@ func (u Update) edit(c *Cluster, job *model.Job) (*model.Job, error) {
 			return nil, err
 		}
 	}
-	var groups []string
-	if u.Reservation != nil && !c.operator(u.Caller) {
-		groups = u.Caller.groups()
-	}
 	edited.Claim = nil
-	return edited, c.admit(edited, groups, job)
+	return edited, c.admit(edited, job)
 }
 
 // authorise refuses an ordinary user what would give a job more than it had.
@@ -118,11 +118,13 @@ func (u Update) authorise(c *Cluster, job, edited *model.Job) error {
 	switch {
 	case c.operator(u.Caller):
 		return nil
+	case u.Caller.User != job.Owner.User && (is.Batch != was.Batch || is.Name != was.Name):
+		return denied("change where another's job runs or writes") // A name can be part of a file's.
 	case newLimit.After(oldLimit) && job.State != api.JobPending:
 		return denied("raise the time limit of a job that has started")
 	case is.Nice < min(was.Nice, 0):
 		return denied("set a negative nice value")
-	case is.Priority != was.Priority && (is.Priority > c.priority(job) || job.Hold != model.NotHeld):
+	case is.Priority != was.Priority && is.Priority > c.priority(job):
 		return denied("raise a priority")
 	case is.SiteFactor != was.SiteFactor:
 		return denied("set a site factor")

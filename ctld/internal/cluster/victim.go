@@ -50,6 +50,28 @@ func (c *Cluster) outranks(b sched.Key, victim grade) (may, byPriority bool) {
 	}
 }
 
+// bindModels finds the models that an account deserves, of a device that a job takes any model of.
+// Whether it is within its quota depends on which it gets, so it tries to reclaim as if it had named each.
+func (c *Cluster) bindModels(b *sched.Binding, spec *api.JobSpec) {
+	if len(spec.Components) > 1 || b.Claimant != 0 || b.Refusal.Code != "" {
+		return
+	}
+	for i, r := range spec.Components[0].Requests {
+		if _, device := r.Name.GRES(); !device || r.Type != "" {
+			continue
+		}
+		for _, name := range b.Draw.Models(r.Name) {
+			typed, key := *spec, b.Key
+			typed.Components = slices.Clone(spec.Components)
+			typed.Components[0].Requests = slices.Clone(spec.Components[0].Requests)
+			typed.Components[0].Requests[i].Type = name
+			if key.Shape = shapeOf(&typed); c.demandOf(key, &typed).err == nil {
+				b.Variants = append(b.Variants, c.bind(key, &typed))
+			}
+		}
+	}
+}
+
 func (c *Cluster) bindPreemption(b *sched.Binding) {
 	switch c.config.Preempt.By {
 	case model.PreemptByPartition:
@@ -136,9 +158,10 @@ func (s scheduling) Candidates(b *sched.Binding, priority int64, reason api.Reas
 		for i, name := range v.nodes {
 			nodes[i] = s.byName[name].ledger
 		}
-		field.Candidates = append(field.Candidates, sched.Candidate{Job: v.job.ID, Nodes: nodes, Action: v.action, Cause: v.cause})
+		field.Candidates = append(field.Candidates, sched.Candidate{Job: v.job.ID, Nodes: nodes, Action: v.action, Cause: v.cause, Grace: s.grace(v.job, v.action)})
 	}
-	field.Dormant = mayPreempt && b.Preempts && slices.ContainsFunc(s.unsettled.Values(), func(t *tenure) bool { return s.overlays(b, t) })
+	field.Unsettled = s.leaving.Len() + s.dormant.Len()
+	field.Dormant = mayPreempt && b.Preempts && slices.ContainsFunc(s.dormant.Values(), func(t *tenure) bool { return s.mayDisplace(b, priority, t) })
 	return field
 }
 
@@ -181,10 +204,14 @@ func (c *Cluster) cheaper(a, b victim) int {
 	}
 }
 
-// overlays reports whether a bucket's jobs may use the CPUs that are kept for a suspended job.
-func (c *Cluster) overlays(b *sched.Binding, t *tenure) bool {
-	may, _ := c.outranks(b.Key, grade{t.charge.Partition, t.charge.QOS})
-	return t.dormant && may && !b.NoPreempt && !b.Draw.Spares(c.drawOf(t))
+// mayDisplace reports whether a bucket's jobs may use the CPUs that are kept for a suspended job.
+// A claimant's right was tested as it claimed, and its standing, in which its claim now counts, is not again.
+func (c *Cluster) mayDisplace(b *sched.Binding, priority int64, t *tenure) bool {
+	may, byPriority := c.outranks(b.Key, grade{t.charge.Partition, t.charge.QOS})
+	if b.Claimant != 0 {
+		return may
+	}
+	return may && !b.NoPreempt && c.yields(t.job, byPriority, priority) && !b.Draw.Spares(c.drawOf(t))
 }
 
 func (c *Cluster) holder(id api.JobID) *tenure {
@@ -201,5 +228,5 @@ func (s scheduling) Evictable(b *sched.Binding, c sched.Candidate) bool {
 }
 
 func (s scheduling) Justified(b *sched.Binding, a sched.Allocation) bool {
-	return s.quota.Draw(b.Account, s.worth(b.Partition, a.Placed, b.Licenses)).Standing() >= b.Draw.Standing()
+	return b.Draw == nil || s.quota.Draw(b.Account, s.worth(b.Partition, a.Placed, b.Licenses)).Standing() >= b.Draw.Standing()
 }

@@ -18,7 +18,7 @@ import (
 // world is the real core with a pretend clock, database, network and nodes.
 // Nothing in it happens unless a test says so.
 type world struct {
-	t      *testing.T
+	t      testing.TB
 	now    time.Time
 	config *model.Config
 	db     *database
@@ -59,7 +59,7 @@ func testConfig(nodes int) *model.Config {
 	return config
 }
 
-func newWorld(t *testing.T, config *model.Config) *world {
+func newWorld(t testing.TB, config *model.Config) *world {
 	w := &world{t: t, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), config: config, db: newDatabase(t)}
 	for _, n := range config.Nodes {
 		w.hosts = append(w.hosts, newHost(n.Name))
@@ -221,11 +221,12 @@ func (w *world) settle() {
 
 // database keeps records as the real one does: encoded, and by key.
 type database struct {
-	t        *testing.T
+	t        testing.TB
 	epoch    model.Epoch
 	counters model.Counters
 	jobs     map[attempt]*model.Job
 	records  map[model.RecordKey]model.Record
+	changes  int
 }
 
 type attempt struct {
@@ -233,16 +234,16 @@ type attempt struct {
 	n   int
 }
 
-func newDatabase(t *testing.T) *database {
+func newDatabase(t testing.TB) *database {
 	return &database{t: t, jobs: map[attempt]*model.Job{}, records: map[model.RecordKey]model.Record{}}
 }
 
 func (d *database) backup() *database {
-	return &database{d.t, d.epoch, d.counters, maps.Clone(d.jobs), maps.Clone(d.records)}
+	return &database{d.t, d.epoch, d.counters, maps.Clone(d.jobs), maps.Clone(d.records), d.changes}
 }
 
 // through returns what comes back from storing a value, which shares nothing with the core.
-func through[T any](t *testing.T, value, into T) T {
+func through[T any](t testing.TB, value, into T) T {
 	data, err := codec.Marshal(value)
 	if err := cmp.Or(err, codec.Unmarshal(data, into)); err != nil {
 		t.Fatal(err)
@@ -251,7 +252,7 @@ func through[T any](t *testing.T, value, into T) T {
 }
 
 func (d *database) commit(c model.Commit) {
-	d.counters = c.Counters
+	d.counters, d.changes = c.Counters, d.changes+len(c.Changes)
 	for _, change := range c.Changes {
 		switch r := change.(type) {
 		case *model.Job:
@@ -331,7 +332,7 @@ func (h *host) hello() nodeproto.Hello {
 }
 
 // obey reports whether the stream goes on.
-func (h *host) obey(t *testing.T, m nodeproto.ToNode) bool {
+func (h *host) obey(t testing.TB, m nodeproto.ToNode) bool {
 	if m.Refusal != "" || m.Epoch < h.mark.Epoch {
 		return false
 	}

@@ -46,8 +46,10 @@ type Stake struct {
 	// Held is nil unless the job holds resources or has a claim on them.
 	Held  api.TRES
 	Nodes []string
-	// End is when its time limit is up, and Factor what its usage is multiplied by.
-	End    time.Time
+	// End is when its time limit is up. While that stands still it is zero, and Left says what remains.
+	End  time.Time
+	Left time.Duration
+	// Factor is what its usage is multiplied by.
 	Factor float64
 }
 
@@ -100,7 +102,11 @@ func (s Stake) sums(sign int) []sum {
 	sums := make([]sum, 0, len(s.Held))
 	for name, amount := range s.Held {
 		rate := float64(sign) * amount.Float() * s.Factor
-		sums = append(sums, sum{name, api.Amount(sign) * amount, rate, rate * float64(s.End.Unix()-origin)})
+		if s.End.IsZero() {
+			sums = append(sums, sum{name, api.Amount(sign) * amount, 0, rate * s.Left.Seconds()})
+		} else {
+			sums = append(sums, sum{name, api.Amount(sign) * amount, rate, rate * float64(s.End.Unix()-origin)})
+		}
 	}
 	return sums
 }

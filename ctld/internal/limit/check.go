@@ -129,7 +129,7 @@ func (t *Tab) weigh(r *rule, now time.Time, q Request) (asked, used float64, bro
 		used = r.load.remaining(r.resource, now)
 	case r.measure == consumed:
 		if used = t.book.policy.Consumed(r.scope, r.resource) / 60; !t.Safe {
-			return asked, used, used >= r.limit
+			return 0, used, used >= r.limit
 		}
 		used += r.load.remaining(r.resource, now)
 	}
@@ -138,7 +138,7 @@ func (t *Tab) weigh(r *rule, now time.Time, q Request) (asked, used float64, bro
 
 func (r *rule) reason(asked, used float64) api.Reason {
 	reason := api.Reason{
-		Code: r.word(), Name: r.name, Scope: r.scope,
+		Code: r.word(), Name: r.name, Scope: r.scope, SetOn: r.setOn,
 		Asked: int64(math.Ceil(asked - slack)), Used: int64(math.Ceil(used - slack)), Limit: int64(r.limit),
 	}
 	if r.resource != usage.Wall {

@@ -29,6 +29,7 @@ type rule struct {
 	limit    float64
 	scope    api.Scope
 	load     *load
+	setOn    string
 }
 
 // slot is what one level takes from those after it by setting a limit.
@@ -104,7 +105,10 @@ func (t *Tab) addRules(limits api.Limits, scopes [3]api.Scope, taken map[slot]bo
 		if ofQOS || k.covers != group {
 			taken[slot{k.name, resource}], taken[slot{k.hides, resource}] = true, true
 		}
-		t.rules = append(t.rules, rule{k, resource, limit, scopes[k.covers], t.book.loads[scopes[k.covers]]})
+		t.rules = append(t.rules, rule{k, resource, limit, scopes[k.covers], t.book.loads[scopes[k.covers]], ""})
+		if level := scopes[group]; !ofQOS && level != scopes[k.covers] {
+			t.rules[len(t.rules)-1].setOn = level.Account
+		}
 		t.budgeted = t.budgeted || (k.measure == consumed && !t.Safe)
 		t.book.timed = t.book.timed || k.measure == consumed || k.measure == remaining
 	}

@@ -12,6 +12,7 @@ package quota
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/timeline"
 	"github.com/sluice-hpc/sluice/pkg/api"
@@ -126,6 +127,7 @@ type Draw struct {
 	ledger  *Ledger
 	team    *team
 	amounts timeline.Room
+	devices bool // It has some generic resource, with a quota or without.
 }
 
 // Draw returns the part of an account's job that holds those resources.
@@ -140,7 +142,29 @@ func (l *Ledger) Draw(account string, tres api.TRES) *Draw {
 	for i, name := range l.resources {
 		d.amounts[i] = tres[name]
 	}
+	for name, amount := range tres {
+		d.devices = d.devices || (amount > 0 && isDevice(name))
+	}
 	return d
+}
+
+func isDevice(name api.ResourceName) bool {
+	_, generic := name.GRES()
+	return generic
+}
+
+// Models returns those of a generic resource of which the job's account, or one above it, deserves some.
+func (d *Draw) Models(name api.ResourceName) (models []string) {
+	for i := 0; d != nil && i < len(d.ledger.resources); i++ {
+		model, typed := strings.CutPrefix(string(d.ledger.resources[i]), string(name)+":")
+		for t := d.team; typed && d.ledger.reclaims[i] && t.parent != nil; t = t.parent {
+			if t.deserved[i] > 0 {
+				models = append(models, model)
+				break
+			}
+		}
+	}
+	return models
 }
 
 // Count enters a job that holds resources or has a claim on them, or takes it out.

@@ -78,6 +78,7 @@ func (d *Draw) MayReclaim() bool {
 // Reclaims reports whether a waiting job may evict a running one by quota alone.
 // Below the account that they have in common, the first must be within some
 // deserved amount, and the second within none while it holds what that amount is of.
+// A job with devices needs an amount of those, or a few deserved CPUs would win it every GPU.
 func (d *Draw) Reclaims(victim *Draw) bool {
 	if d == nil {
 		return false
@@ -87,12 +88,13 @@ func (d *Draw) Reclaims(victim *Draw) bool {
 	if owner == nil || victim.cover(top, false) != nil {
 		return false
 	}
-	for i, reclaims := range d.ledger.reclaims {
-		if reclaims && owner.named[i] && d.amounts[i] > 0 && victim.amounts[i] > 0 {
-			return true
+	contested, entitled := false, !d.devices
+	for i, name := range d.ledger.resources {
+		if owner.named[i] && d.amounts[i] > 0 {
+			contested, entitled = contested || (d.ledger.reclaims[i] && victim.amounts[i] > 0), entitled || isDevice(name)
 		}
 	}
-	return false
+	return contested && entitled
 }
 
 // Spares reports whether quota forbids a waiting job to preempt a running one,

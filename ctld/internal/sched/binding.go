@@ -65,6 +65,9 @@ type Binding struct {
 	// Limit is the time limit that its jobs want, and LeastLimit the one that they would settle for.
 	Limit, LeastLimit api.Minutes
 
+	// LastChance is the latest start that would meet the deadline, or Never.
+	LastChance timeline.Instant
+
 	// Within is the reservation that its jobs must keep to, Barred those that they must
 	// keep out of, and Favoured those whose nodes they take before any others.
 	Within           *calendar.Reservation
@@ -75,8 +78,15 @@ type Binding struct {
 	// Stronger lists the QOS that can preempt its jobs, and Preempts says whether they can preempt any.
 	Stronger []string
 	Preempts bool
+	// Variants are narrower bindings under which its jobs may have a better right to reclaim.
+	Variants []*Binding
 	// Patient is set only to ask what a job could do once every exempt time is up.
 	Patient bool
+}
+
+// Confined reports whether the bucket's jobs keep to a reservation's nodes, of which nothing is guaranteed to anybody.
+func (b *Binding) Confined() bool {
+	return b.Within != nil && b.Within.Members.Any() && !b.Within.Has(api.ReserveAnyNodes)
 }
 
 // limitsAt returns the limit that a job would want and the least that it would take, were it to start at t.

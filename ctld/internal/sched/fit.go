@@ -4,38 +4,42 @@ import (
 	"sort"
 
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
+	"github.com/sluice-hpc/sluice/ctld/internal/timeline"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
 
 // fit finds a job an allocation now, for its whole limit or else for as long as
 // can be had. Without one it returns the limit in the way, or no reason if room is lacking.
-func (p *pass) fit(b *Binding) (Allocation, api.Reason) {
+func (p *pass) fit(b *Binding) (Allocation, api.Reason) { return p.fitFrom(b, p.now) }
+
+// fitFrom is fit for a job that takes its resources now, but can only start a little later.
+func (p *pass) fitFrom(b *Binding, start timeline.Instant) (Allocation, api.Reason) {
 	for _, r := range b.Favoured {
 		inside := func(n *place.Node) bool { return r.Members.Test(n.Index) && p.cluster.Ready(n) }
 		if !r.Active(p.clock) {
 			continue
 		}
-		if a, _ := p.fitOn(b, inside); a.Placed != nil {
+		if a, _ := p.fitOn(b, start, inside); a.Placed != nil {
 			return a, api.Reason{}
 		}
 	}
-	return p.fitOn(b, p.cluster.Ready)
+	return p.fitOn(b, start, p.cluster.Ready)
 }
 
-func (p *pass) fitOn(b *Binding, usable func(*place.Node) bool) (Allocation, api.Reason) {
-	if b.opens(p.now) > p.now {
+func (p *pass) fitOn(b *Binding, start timeline.Instant, usable func(*place.Node) bool) (Allocation, api.Reason) {
+	if b.opens(start) > start || start > b.LastChance {
 		return Allocation{}, api.Reason{}
 	}
-	wanted, least := b.limitsAt(p.now)
-	best, reason := p.fitFor(b, wanted, usable)
+	wanted, least := b.limitsAt(start)
+	best, reason := p.fitFor(b, start, wanted, usable)
 	if best.Placed != nil || least == wanted {
 		return best, reason
 	}
-	if best, reason = p.fitFor(b, least, usable); best.Placed == nil {
+	if best, reason = p.fitFor(b, start, least, usable); best.Placed == nil {
 		return best, reason
 	}
 	sort.Search(int(wanted-least-1), func(i int) bool {
-		longer, _ := p.fitFor(b, least+1+api.Minutes(i), usable)
+		longer, _ := p.fitFor(b, start, least+1+api.Minutes(i), usable)
 		if longer.Placed != nil {
 			best = longer
 		}
@@ -44,21 +48,26 @@ func (p *pass) fitOn(b *Binding, usable func(*place.Node) bool) (Allocation, api
 	return best, reason
 }
 
-// fitFor places a job for one time limit, making the promises that could be in its way as it comes to them.
-func (p *pass) fitFor(b *Binding, limit api.Minutes, usable func(*place.Node) bool) (Allocation, api.Reason) {
-	end := p.now.Plus(limit)
-	ledgers := func(n *place.Node) *place.Node {
-		if !b.Reach.Test(n.Index) || p.closed.Test(n.Index) || !usable(n) {
+// ledgers returns what a job may have of each node from now to its end.
+func (p *pass) ledgers(b *Binding, end timeline.Instant, usable func(*place.Node) bool) place.Ledgers {
+	return func(n *place.Node) *place.Node {
+		if p.visits++; !b.Reach.Test(n.Index) || p.closed.Test(n.Index) || !usable(n) {
 			return nil
 		}
 		return p.board.available(b, n, p.now, end)
 	}
+}
+
+// fitFor places a job for one time limit, making the promises that could be in its way as it comes to them.
+func (p *pass) fitFor(b *Binding, start timeline.Instant, limit api.Minutes, usable func(*place.Node) bool) (Allocation, api.Reason) {
+	end := start.Plus(limit)
+	ledgers := p.ledgers(b, end, usable)
 	for {
 		a, reason := p.admitted(b, limit, ledgers)
 		if a.Placed == nil {
 			return a, reason
 		}
-		if reason := b.Draw.Planned(p.now, end); reason.Code != "" {
+		if reason := b.Draw.Planned(p.now, end); reason.Code != "" && !b.Confined() {
 			return Allocation{}, reason
 		}
 		if !p.config.Enabled || !p.promiseAround(b, a, end) {

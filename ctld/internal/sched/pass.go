@@ -15,8 +15,12 @@ import (
 )
 
 // passBudget is the most jobs that one pass starts or evicts for, so that a large
-// array does not hold up a commit. The queue stays due if the budget ran out.
-const passBudget = 256
+// array does not hold up a commit. One that took much looking counts once more for
+// each visitsPerAct. The queue stays due if the budget ran out.
+const (
+	passBudget   = 256
+	visitsPerAct = 4000
+)
 
 // pass is one walk down the queue. A job may start only if every start that is
 // promised to one ahead of it still holds.
@@ -37,6 +41,7 @@ type pass struct {
 	standing, nextStanding quota.Standing
 	hoisted                map[string]bool // The QOS whose buckets have gone ahead in this round.
 
+	visits   int       // Its work so far, in looks at a node.
 	hopeless int       // The buckets so far that have looked for victims in vain.
 	waiting  []*Bucket // The first to wait for each set of nodes.
 	// closed has the nodes that nothing behind may use, where backfill is off.
@@ -133,6 +138,7 @@ func (p *pass) try(b *Bucket) (acted bool) {
 		return p.probe.meet(b)
 	}
 	var verdict Verdict
+	visits := p.visits
 	switch {
 	case b.key.Claimant == 0:
 		verdict, acted = p.offer(b)
@@ -142,7 +148,7 @@ func (p *pass) try(b *Bucket) (acted bool) {
 		verdict.Reason.Code = api.ReasonResources
 	}
 	if acted {
-		p.budget--
+		p.budget = max(0, p.budget-1-(p.visits-visits)/visitsPerAct)
 	}
 	if verdict != b.verdict {
 		b.verdict = verdict
@@ -160,6 +166,9 @@ func (p *pass) offer(b *Bucket) (Verdict, bool) {
 	b.starved = b.starved && !slices.ContainsFunc(p.freed, binding.Demand.CanUse)
 	p.queueAhead(b.turn)
 	reason := p.cluster.Admit(binding, Allocation{})
+	if b.barred.Code != "" {
+		return p.wait(b, reason), false
+	}
 	if reason.Code == "" && !b.starved {
 		var a Allocation
 		if a, reason = p.fit(binding); a.Placed != nil {
@@ -182,9 +191,12 @@ func (p *pass) wait(b *Bucket, reason api.Reason) Verdict {
 	if outage := p.outage(b); outage != nil {
 		return Verdict{Reason: *outage}
 	}
-	if reserved := p.reserved(b.binding); reserved.Code != "" {
+	if b.barred.Code == "" {
+		b.barred = p.reserved(b.binding)
+	}
+	if b.barred.Code != "" {
 		p.enqueue(b.turn, false)
-		return Verdict{Reason: reserved}
+		return Verdict{Reason: b.barred}
 	}
 	first := !slices.ContainsFunc(p.waiting, func(w *Bucket) bool {
 		return w.key.Reservation == b.key.Reservation && w.binding.Reach.IntersectionCardinality(b.binding.Reach) > 0

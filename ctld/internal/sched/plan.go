@@ -145,9 +145,9 @@ func (p *pass) withdraw() {
 
 // earliest returns the first start, not before from, that the board has for a job, or Never.
 func (p *pass) earliest(b *Binding, from timeline.Instant) (timeline.Instant, Allocation) {
-	horizon := timeline.Never
+	horizon := min(b.LastChance+1, timeline.Never)
 	if p.config.Window > 0 {
-		horizon = timeline.At(p.clock.Add(p.config.Window))
+		horizon = min(horizon, timeline.At(p.clock.Add(p.config.Window)))
 	}
 	_, length := b.limitsAt(from)
 	// openings has, for each node, the first start from here on that it could take part in.

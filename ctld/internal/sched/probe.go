@@ -99,22 +99,25 @@ type Chance struct {
 	Limited api.Reason
 }
 
-// Now returns a job's chance. The binding may differ from the probe's own.
+// maxVisits bounds the work of one probe, to about a tenth of a second.
+const maxVisits = 1_000_000
+
+// Now returns a job's chance, or none once the probe's work is spent. The binding may differ from the probe's own.
 func (probe *Probe) Now(b *Binding) (c Chance) {
 	p := probe.pass
-	if b.Refusal.Code != "" {
+	if b.Refusal.Code != "" || p.visits > maxVisits {
 		return Chance{Limited: b.Refusal}
 	}
 	if c.Limited = p.cluster.Admit(b, Allocation{}); c.Limited.Code == "" {
 		c.Allocation, c.Limited = p.fit(b)
 	}
 	if c.Placed == nil {
-		c.Allocation, c.Victims, _ = p.victims(b, probe.target.turn.priority, c.Limited)
+		if found, _ := p.evictions(b, probe.target.turn.priority, c.Limited); found.Placed != nil {
+			return found
+		}
+		return c
 	}
-	if c.Placed != nil {
-		c.Limited = api.Reason{}
-	}
-	return c
+	return Chance{Allocation: c.Allocation}
 }
 
 // Earliest returns the first start, not before from, that the jobs ahead leave for the

@@ -83,6 +83,8 @@ type Bucket struct {
 	// outage is set when the nodes that are in service would not hold it even if idle.
 	outage      *api.Reason
 	outageKnown bool
+	// barred is set once a reservation is found to stop it. That lasts until the calendar turns.
+	barred api.Reason
 	// rest puts off the next search for victims, after a long one in vain.
 	rest rest
 }
@@ -120,10 +122,11 @@ type Queue struct {
 	passes  uint64
 	changes uint64 // The passes that more than time has called for.
 
-	due       bool          // A pass could decide something new.
-	freed     []*place.Node // Nodes that gained room since the last pass that reached every bucket.
-	alarm     time.Time     // When time alone makes a pass due, if it does.
-	calmUntil time.Time     // No victims are looked for before then.
+	due   bool          // A pass could decide something new.
+	freed []*place.Node // Nodes that gained room since the last pass that reached every bucket.
+	alarm time.Time     // When time alone makes a pass due, if it does.
+	// calm says until when no victims are looked for, for a job that has given up a claim.
+	calm map[api.JobID]time.Time
 
 	verdicts btree.Map[BucketID, Verdict]
 	expected map[api.JobID]api.Expectation
@@ -135,7 +138,7 @@ type Queue struct {
 
 // NewQueue returns an empty queue, which works out expected starts if forecasts is set.
 func NewQueue(forecasts bool) *Queue {
-	return &Queue{buckets: map[Key]*Bucket{}, line: newLine(), forecasts: forecasts}
+	return &Queue{buckets: map[Key]*Bucket{}, line: newLine(), calm: map[api.JobID]time.Time{}, forecasts: forecasts}
 }
 
 func newBucket(key Key) *Bucket {
@@ -173,10 +176,10 @@ func (q *Queue) Freed(n *place.Node) {
 // Reconsider says that something has changed which a pass asks the cluster or the board.
 func (q *Queue) Reconsider() { q.due = true }
 
-// ServiceChanged says that a node has entered or left service.
+// ServiceChanged says that a node has entered or left service, or a reservation.
 func (q *Queue) ServiceChanged() {
 	for _, b := range q.buckets {
-		b.outageKnown = false
+		b.outageKnown, b.barred = false, api.Reason{}
 	}
 	q.due = true
 }
@@ -195,12 +198,16 @@ func (q *Queue) Rebind() {
 	for _, b := range q.buckets {
 		b.binding, b.starved, b.outageKnown, b.rest = nil, false, false, rest{}
 	}
+	q.ServiceChanged()
 	q.Rerank()
 	q.freed, q.due = nil, true
 }
 
 // Kinds returns the number of buckets.
 func (q *Queue) Kinds() int { return len(q.buckets) }
+
+// Changed reports whether something has happened since the last pass, other than time passing.
+func (q *Queue) Changed() bool { return q.due }
 
 // Due reports whether a pass could decide something new, or has a forecast to make.
 func (q *Queue) Due(now time.Time) bool {

@@ -96,6 +96,20 @@ func (m Meters) Run(scope api.Scope, rate api.TRES, adding bool, since time.Time
 	m.byName.Set(nameOf(scope), meter{next.Usage, sum})
 }
 
+// Bequeath adds what a scope has consumed to another's reading, and returns that to be stored, or nil.
+func (m Meters) Bequeath(from, to api.Scope, now time.Time) *model.Usage {
+	seconds := m.Read(from, now)
+	if len(seconds) == 0 {
+		return nil
+	}
+	reading := m.Settle(to, now)
+	for name, own := range reading.Seconds {
+		seconds[name] += own
+	}
+	reading.Seconds = seconds
+	return reading
+}
+
 // Clear zeroes, as of a moment, the readings that are chosen, and returns the changes to store.
 func (m Meters) Clear(at time.Time, chosen func(*model.Usage) bool) []model.Change {
 	var changes []model.Change

@@ -220,7 +220,7 @@ func (s *supervisor) announce(order spool.Order) {
 	}
 	why := "DUE to SIGNAL Terminated"
 	switch {
-	case order.Cause == api.StopTimeLimit:
+	case order.Cause == api.StopTimeLimit || order.Cause == api.StopBudget:
 		why = "DUE TO TIME LIMIT"
 	case order.Cause == api.StopPreempted || order.Cause == api.StopReclaimed:
 		why = "DUE TO PREEMPTION"

@@ -35,10 +35,11 @@ func (v *View) Shares(now time.Time) api.ShareList {
 	}
 	for _, t := range v.holders.Values() {
 		path := v.accounts.Path(t.charge)
-		if !t.metered() || len(path) == 0 {
+		if t.claimed || len(path) == 0 {
 			continue
 		}
-		left := min(max(0, float64(t.until.Time().Unix()-now.Unix())/60), float64(limit.Year)) * t.job.Bill.Factor
+		stake := t.stake()
+		left := max(stake.Left, stake.End.Sub(now)).Minutes() * stake.Factor
 		for name, amount := range t.tres {
 			upwards(path[0].AssociationKey, func(row *api.Share) { row.RunMinutes[name] += amount.Float() * left })
 		}
