@@ -267,11 +267,12 @@ func (s *scenario) printDiagnosis(d api.Diagnosis) {
 			say("at minute %v on %s", p.Expected.Start.Sub(s.began).Minutes(), p.Expected.Nodes)
 		}
 		for _, r := range p.Remedies {
-			if r.Tasks {
+			switch {
+			case r.Tasks:
 				say("lower the tasks from %d to %d", r.From, r.To)
-			} else if r.Drop != "" {
+			case r.Drop != "":
 				say("drop %s", r.Drop)
-			} else {
+			default:
 				say("lower %q from %d to %d", r.Resource, r.From, r.To)
 			}
 		}

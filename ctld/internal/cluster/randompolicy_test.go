@@ -27,7 +27,7 @@ func (s *simulation) withPolicy(t *testing.T, config *model.Config) {
 	}
 	s.world = newWorld(t, config)
 	s.addQOS("grace="+pick(s, "0", "0", "30"), "MaxTRESPerUser=cpu="+pick(s, "12", "100"))
-	s.growTree(true)
+	s.growTree(true, "GrpTRESRunMins=cpu=600", "GrpTRESMins=cpu=2000")
 	s.pace = 15 * time.Second // Jobs must last, for there to be any to evict.
 	s.commit()
 }
@@ -39,8 +39,8 @@ func (s *simulation) addQOS(low ...string) {
 	s.require(s.editQOS("high", "priority=20", "preempt=low,normal"))
 }
 
-// growTree makes some accounts, and deals them quota and perhaps limits as far as the rules allow.
-func (s *simulation) growTree(limits bool) {
+// growTree makes some accounts, and deals them quota and perhaps limits, its own or the caller's, as far as the rules allow.
+func (s *simulation) growTree(limits bool, more ...string) {
 	s.accounts = []string{"lab"}
 	s.require(s.editAssociation("lab"))
 	for i := range 2 + s.IntN(5) {
@@ -52,10 +52,10 @@ func (s *simulation) growTree(limits bool) {
 		name := pick(s, s.accounts...)
 		option := pick(s, fmt.Sprint("deserved=", s.IntN(5)), fmt.Sprint("deserved=", s.IntN(3)), fmt.Sprint("guarantee=", s.IntN(3)))
 		if limits && s.IntN(3) == 0 {
-			option = pick(s,
+			option = pick(s, append(more,
 				fmt.Sprint("GrpTRES=gres/gpu=", 2+s.IntN(5)), fmt.Sprint("GrpTRES=node=", 1+s.IntN(3)), fmt.Sprint("GrpTRES=cpu=", 4+s.IntN(20)),
 				fmt.Sprint("GrpJobs=", 1+s.IntN(4)), fmt.Sprint("MaxJobs=", 1+s.IntN(4)), fmt.Sprint("GrpSubmitJobs=", 10+s.IntN(20)),
-				fmt.Sprint("GrpJobsAccrue=", 1+s.IntN(3)), "GrpTRESRunMins=cpu=600", "GrpTRESMins=cpu=2000")
+				fmt.Sprint("GrpJobsAccrue=", 1+s.IntN(3)))...)
 		}
 		_ = s.editAssociation(name, option) // It may promise more than there is.
 	}
