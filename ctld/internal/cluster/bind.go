@@ -122,6 +122,7 @@ func (c *Cluster) bind(key sched.Key, spec *api.JobSpec) *sched.Binding {
 		b.Threshold = math.MaxInt64
 	}
 	c.bindCalendar(b)
+	b.Draw.InReservation(b.Confined())
 	c.bindPreemption(b)
 	c.bindModels(b, spec)
 	return b

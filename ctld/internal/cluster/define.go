@@ -150,7 +150,6 @@ func (c *Cluster) definePolicy() {
 		c.children[a.Parent] = append(c.children[a.Parent], a.Name)
 	}
 	c.quota = quota.New(c.tree)
-	c.quota.Capacity = c.supply
 	for _, t := range c.holders.Values() {
 		c.draw(t, true)
 	}

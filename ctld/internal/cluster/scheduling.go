@@ -42,7 +42,7 @@ func (c *Cluster) obstacles(b *sched.Binding, a sched.Allocation) iter.Seq[api.R
 				request.Nodes = append(request.Nodes, p.Node)
 			}
 			slices.Sort(request.Nodes)
-			request.Nodes, draw = slices.Compact(request.Nodes), c.quota.Draw(b.Account, request.TRES)
+			request.Nodes, draw = slices.Compact(request.Nodes), c.quota.Draw(b.Account, request.TRES).InReservation(b.Confined())
 		}
 		if !tell(c.veto(b)) {
 			return
@@ -52,7 +52,7 @@ func (c *Cluster) obstacles(b *sched.Binding, a sched.Allocation) iter.Seq[api.R
 				return
 			}
 		}
-		if tell(c.licenseShortfall(b, request.Limit)) && !b.Confined() {
+		if tell(c.licenseShortfall(b, request.Limit)) {
 			tell(draw.Shortfall())
 		}
 	}

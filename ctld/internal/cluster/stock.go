@@ -57,25 +57,24 @@ func (c *Cluster) takeStock() {
 	c.replaceReservedNodes()
 	c.stockMoved = false
 	stock := &model.Capacity{At: c.now, Total: c.totals[wholeCluster], Down: api.TRES{}, Maintenance: api.TRES{}}
-	withheld := api.TRES{}
+	reserved := api.TRES{}
 	for _, m := range c.machines {
 		reservation, maintained := c.reservedAt(c.now, m.ledger.Index)
 		if maintained {
 			countNode(stock.Maintenance, m.ledger.Spec)
 		}
-		if !m.inService {
+		if m.withheld = !m.inService || (reservation != "" && c.quota.Guarded()); !m.inService {
 			c.countIdle(stock.Down, m)
-		}
-		if m.withheld = !m.inService || (reservation != "" && c.quota.Guarded()); m.withheld {
-			c.countIdle(withheld, m)
+		} else if m.withheld {
+			c.countIdle(reserved, m)
 		}
 	}
 	supply := maps.Clone(stock.Total)
-	for name, amount := range withheld {
+	for name, amount := range stock.Down {
 		supply[name] -= amount
 	}
-	if !maps.Equal(supply, c.supply) {
-		c.supply, c.quota.Capacity = supply, supply
+	if !maps.Equal(supply, c.quota.Capacity) || !maps.Equal(reserved, c.quota.Reserved) {
+		c.supply, c.quota.Capacity, c.quota.Reserved = supply, supply, reserved
 		c.queue.Reconsider()
 	}
 	if was := c.stock; was == nil || !maps.Equal(was.Total, stock.Total) || !maps.Equal(was.Down, stock.Down) || !maps.Equal(was.Maintenance, stock.Maintenance) {

@@ -112,7 +112,7 @@ func (d *Draw) shortfall(use direct) api.Reason {
 		}
 		before, growth := d.team.footprint(i, use, nil), d.amounts[i]
 		for t := d.team; growth > 0; t = t.parent {
-			bound, bounded := d.ledger.bound(t, name)
+			bound, bounded := d.ledger.bound(t, name, d.reserved)
 			// With no guarantee idle, what is in the way is the cap or the nodes, which have reasons of their own.
 			if bounded && before.taken+growth > bound && before.taken > before.used {
 				return api.Reason{
@@ -130,10 +130,14 @@ func (d *Draw) shortfall(use direct) api.Reason {
 	return api.Reason{}
 }
 
-// bound returns the most that a team can ever have.
-func (l *Ledger) bound(t *team, name api.ResourceName) (api.Amount, bool) {
+// bound returns the most that a team can ever have, with or without what is reserved.
+func (l *Ledger) bound(t *team, name api.ResourceName, reserved bool) (api.Amount, bool) {
 	ceiling, capped := t.ceiling[name]
-	if capacity, supplied := l.Capacity[name]; t == l.root && supplied && (!capped || capacity < ceiling) {
+	capacity, supplied := l.Capacity[name]
+	if !reserved {
+		capacity -= l.Reserved[name]
+	}
+	if t == l.root && supplied && (!capped || capacity < ceiling) {
 		return capacity, true
 	}
 	return ceiling, capped

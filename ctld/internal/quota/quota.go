@@ -20,8 +20,9 @@ import (
 
 // Ledger is what each account uses of the resources that have any quota.
 type Ledger struct {
-	// Capacity is what the nodes can supply. Its owner keeps it up to date.
-	Capacity api.TRES
+	// Capacity is what the nodes can supply, and Reserved the part of it that is idle in reservations.
+	// The ledger's owner keeps both up to date.
+	Capacity, Reserved api.TRES
 
 	resources []api.ResourceName
 	// reclaims says for each resource whether some account sets Deserved, without which nothing is evicted.
@@ -124,10 +125,11 @@ func (l *Ledger) sum(t *team, own map[string]api.Association) {
 
 // Draw is one job's part in a ledger. The nil Draw is that of a job on a cluster with no quota.
 type Draw struct {
-	ledger  *Ledger
-	team    *team
-	amounts timeline.Room
-	devices bool // It has some generic resource, with a quota or without.
+	ledger   *Ledger
+	team     *team
+	amounts  timeline.Room
+	devices  bool // It has some generic resource, with a quota or without.
+	reserved bool // It runs in a reservation.
 }
 
 // Draw returns the part of an account's job that holds those resources.
@@ -144,6 +146,14 @@ func (l *Ledger) Draw(account string, tres api.TRES) *Draw {
 	}
 	for name, amount := range tres {
 		d.devices = d.devices || (amount > 0 && isDevice(name))
+	}
+	return d
+}
+
+// InReservation says of a new draw whether it is for a reservation's nodes, and returns it.
+func (d *Draw) InReservation(is bool) *Draw {
+	if d != nil {
+		d.reserved = is
 	}
 	return d
 }

@@ -52,7 +52,7 @@ func (l *Ledger) rows(tree api.Accounts, i int) map[string]*row {
 		ceiling, capped := a.Policy.Limits.TRES[api.GrpTRES][r.Resource]
 		if t := l.teams[a.Account]; t.name == a.Account {
 			r.Guarantee, r.Deserved, r.isTeam = t.guarantee[i], t.deserved[i], true
-			ceiling, capped = l.bound(t, r.Resource)
+			ceiling, capped = l.bound(t, r.Resource, true)
 		}
 		if rows[a.Account] = r; capped {
 			r.Cap = &ceiling

@@ -84,7 +84,7 @@ type Binding struct {
 	Patient bool
 }
 
-// Confined reports whether the bucket's jobs keep to a reservation's nodes, of which nothing is guaranteed to anybody.
+// Confined reports whether the bucket's jobs keep to a reservation's nodes.
 func (b *Binding) Confined() bool {
 	return b.Within != nil && b.Within.Members.Any() && !b.Within.Has(api.ReserveAnyNodes)
 }

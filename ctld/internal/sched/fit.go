@@ -67,7 +67,7 @@ func (p *pass) fitFor(b *Binding, start timeline.Instant, limit api.Minutes, usa
 		if a.Placed == nil {
 			return a, reason
 		}
-		if reason := b.Draw.Planned(p.now, end); reason.Code != "" && !b.Confined() {
+		if reason := b.Draw.Planned(p.now, end); reason.Code != "" {
 			return Allocation{}, reason
 		}
 		if !p.config.Enabled || !p.promiseAround(b, a, end) {
