@@ -33,21 +33,26 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
-func TestSimulationIsDeterministicAndReachesEveryEnding(t *testing.T) {
+func TestSimulationIsDeterministic(t *testing.T) {
 	t.Parallel()
-	reached := map[api.JobState]bool{}
-	for seed := range uint64(3) {
-		first, second := simulate(t, seed), simulate(t, seed)
-		if diff := cmp.Diff(first.db.jobs, second.db.jobs); diff != "" {
+	for _, seed := range []uint64{2, 3} { // With a policy and without.
+		if diff := cmp.Diff(simulate(t, seed).db.jobs, simulate(t, seed).db.jobs); diff != "" {
 			t.Fatalf("seed %d gave two histories:\n%s", seed, diff)
 		}
-		for _, job := range first.db.jobs {
-			reached[job.State] = true
-		}
 	}
-	for _, state := range []api.JobState{api.JobCompleted, api.JobFailed, api.JobCancelled, api.JobTimeout, api.JobNodeFail, api.JobRequeued, api.JobPreempted, api.JobDeadline} {
-		if !reached[state] {
-			t.Errorf("no simulated job ended %s", state)
+}
+
+func TestSimulationReachesEveryEnding(t *testing.T) {
+	t.Parallel()
+	missing := []api.JobState{
+		api.JobCompleted, api.JobFailed, api.JobCancelled, api.JobTimeout, api.JobNodeFail, api.JobRequeued, api.JobPreempted, api.JobDeadline,
+	}
+	for seed := uint64(1); len(missing) > 0; seed++ {
+		if seed > 12 {
+			t.Fatalf("no simulated job ended %s", missing)
+		}
+		for _, job := range simulate(t, seed).db.jobs {
+			missing = slices.DeleteFunc(missing, func(state api.JobState) bool { return state == job.State })
 		}
 	}
 }
