@@ -6,8 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/sluice-hpc/sluice/ctld/internal/place"
 	"github.com/sluice-hpc/sluice/ctld/internal/sched"
+	"github.com/sluice-hpc/sluice/ctld/internal/timeline"
 	"github.com/sluice-hpc/sluice/internal/model"
 	"github.com/sluice-hpc/sluice/pkg/api"
 )
@@ -120,7 +123,7 @@ func (s scheduling) Candidates(b *sched.Binding, priority int64, reason api.Reas
 	mayPreempt, mayReclaim := s.grounds(reason)
 	var victims []victim
 	consider := func(v victim) {
-		near := reason.Code != "" || slices.ContainsFunc(v.nodes, func(name string) bool { return b.Reach.Test(s.byName[name].ledger.Index) })
+		near := reason.Code != "" || s.touches(v.tenure, b.Reach)
 		switch from := s.preemptible(v.job); {
 		case !near || (v.action == api.PreemptSuspend && v.asleep):
 		case v.action != api.PreemptSuspend && from.After(s.now) && !b.Patient:
@@ -152,6 +155,13 @@ func (s scheduling) Candidates(b *sched.Binding, priority int64, reason api.Reas
 			}
 		}
 	}
+	if len(victims) > 0 {
+		clearable := s.clearable(b, victims)
+		field.Work += len(b.Pool.Members) + len(victims)
+		victims = slices.DeleteFunc(victims, func(v victim) bool {
+			return clearable.Count() < b.Demand.LeastDistinct() || (reason.Code == "" && !s.touches(v.tenure, clearable))
+		})
+	}
 	slices.SortFunc(victims, s.cheaper)
 	for _, v := range victims {
 		nodes := make([]*place.Node, len(v.nodes))
@@ -163,6 +173,44 @@ func (s scheduling) Candidates(b *sched.Binding, priority int64, reason api.Reas
 	field.Unsettled = s.leaving.Len() + s.dormant.Len()
 	field.Dormant = mayPreempt && b.Preempts && slices.ContainsFunc(s.dormant.Values(), func(t *tenure) bool { return s.mayDisplace(b, priority, t) })
 	return field
+}
+
+func (c *Cluster) touches(t *tenure, nodes *bitset.BitSet) bool {
+	return slices.ContainsFunc(t.nodes, func(name string) bool { return nodes.Test(c.byName[name].ledger.Index) })
+}
+
+// clearable returns the nodes that could take part of a job if all the victims, and all that
+// is leaving, were gone. Adding that up rules most hopeless searches out at a small part of their cost.
+func (c *Cluster) clearable(b *sched.Binding, victims []victim) *bitset.BitSet {
+	free, counted := make([]timeline.Room, len(c.machines)), make(map[*tenure]bool, len(victims))
+	vacate := func(t *tenure) {
+		for i := 0; !counted[t] && i < len(t.replicas); i++ {
+			n := c.byName[t.replicas[i].Node]
+			if n == nil || t.replicas[i].Released {
+				continue
+			}
+			if free[n.ledger.Index] == nil {
+				free[n.ledger.Index] = n.ledger.Free()
+			}
+			for pool, amount := range n.ledger.Amounts(t.replicas[i].Replica) {
+				free[n.ledger.Index][pool] += amount
+			}
+		}
+		counted[t] = true
+	}
+	for _, v := range victims {
+		vacate(v.tenure)
+	}
+	for _, t := range c.leaving.Values() {
+		vacate(t)
+	}
+	nodes := new(bitset.BitSet)
+	for _, n := range b.Pool.Members {
+		if room := free[n.Index]; b.Reach.Test(n.Index) && ((room == nil && b.Demand.CanUse(n)) || (room != nil && room.Covers(b.Demand.Need(n)))) {
+			nodes.Set(n.Index)
+		}
+	}
+	return nodes
 }
 
 // reclaimAction returns what is done to a borrower. Suspending it would give back nothing but its CPUs.

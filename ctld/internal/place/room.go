@@ -19,6 +19,15 @@ func (n *Node) Room() timeline.Room {
 	return room
 }
 
+// Free returns what the node has left.
+func (n *Node) Free() timeline.Room {
+	free := make(timeline.Room, len(n.pools))
+	for i := range n.pools {
+		free[i] = n.pools[i].free
+	}
+	return free
+}
+
 // Amounts returns what a replica takes of the node's room.
 func (n *Node) Amounts(r api.Replica) timeline.Room {
 	amounts := make(timeline.Room, len(n.pools))

@@ -144,7 +144,7 @@ func match(header, mappings []string) (l layout, err error) {
 }
 
 // sacctOptions make sacct print all that a replay can use.
-const sacctOptions = "--parsable2 --format=JobID,User,Account,Partition,QOS,Submit,Eligible,Start,Elapsed,Timelimit,State,AllocTRES"
+const sacctOptions = "--duplicates --parsable2 --format=JobID,User,Account,Partition,QOS,Submit,Eligible,Start,Elapsed,Timelimit,State,AllocTRES"
 
 func (l *layout) override(header []string, mapping string) (err error) {
 	name, column, found := strings.Cut(mapping, "=")
