@@ -55,7 +55,7 @@ func TestSimReplaysOwnHistory(t *testing.T) {
 			t.Errorf("sacct %s: %+v", options, got)
 		}
 	}
-	c.refusedInOneLine("sacct --parsable2 | sluice sim -", "or run sacct with --parsable2 --format=")
+	c.refusedInOneLine("sacct --parsable2 | sluice sim -", "or run sacct with --duplicates --parsable2 --format=")
 }
 
 func TestSimCompares(t *testing.T) {
